@@ -1,0 +1,133 @@
+"""One OpenCL device: its buffers, its built kernels and its queue."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import DTypeLike, NDArray
+
+from compute.errors import DeviceError
+from compute.tiling import GPU, LANES, NARROW_CPU, WIDE_CPU, Tiling, blocks_of, round_up
+
+Buffer: TypeAlias = cl.Buffer
+Argument: TypeAlias = Buffer | int | float | None
+Floats: TypeAlias = NDArray[np.float32]
+
+_PACKAGE = Path(__file__).parent
+_KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
+_SPARE_BYTES = LANES * 8  # lets a kernel load a whole vector at the end of the last row
+_SCALAR_TYPES = {int: np.int32, float: np.float32}
+
+
+@dataclass(frozen=True)
+class Program:
+    """Files of kernels/ that are built together, and their compile-time constants."""
+
+    files: tuple[str, ...]
+    constants: tuple[tuple[str, int | str], ...] = ()
+
+
+class Device:
+    def __init__(self, hardware: cl.Device, tiling: Tiling | None = None) -> None:
+        self.hardware = hardware
+        self.name = describe(hardware)
+        self.cores = hardware.max_compute_units
+        self.tiling = tiling or _tiling_for(hardware)
+        self._context = cl.Context([hardware])
+        self._queue = cl.CommandQueue(self._context)
+        self._programs: dict[Program, cl.Program] = {}
+        self._kernels: dict[tuple[Program, str], cl.Kernel] = {}
+        self._launching = threading.Lock()
+
+    def empty(self, count: int, dtype: DTypeLike = np.float32) -> Buffer:
+        size = count * np.dtype(dtype).itemsize
+        if size + _SPARE_BYTES > self.hardware.max_mem_alloc_size:
+            raise DeviceError(
+                f"{self.name} cannot hold an array of {size >> 20} MB (its limit is "
+                f"{self.hardware.max_mem_alloc_size >> 20} MB). Use fewer rows, a smaller model or another device."
+            )
+        buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size + _SPARE_BYTES)
+        cl.enqueue_fill_buffer(self._queue, buffer, np.uint8(0), size, _SPARE_BYTES)
+        return buffer
+
+    def zeros(self, count: int, dtype: DTypeLike = np.float32) -> Buffer:
+        buffer = self.empty(count, dtype)
+        cl.enqueue_fill_buffer(self._queue, buffer, np.uint8(0), 0, buffer.size)
+        return buffer
+
+    def upload(self, array: NDArray[Any]) -> Buffer:
+        buffer = self.empty(array.size, array.dtype)
+        self.write(buffer, array)
+        return buffer
+
+    def write(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        if array.size:
+            cl.enqueue_copy(self._queue, buffer, np.ascontiguousarray(array))
+
+    def read(self, buffer: Buffer, shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+        array = np.empty(shape, dtype)
+        if array.size:
+            cl.enqueue_copy(self._queue, array, buffer)
+        return array
+
+    def copy(self, source: Buffer, target: Buffer) -> None:
+        cl.enqueue_copy(self._queue, target, source)
+
+    @contextmanager
+    def filling(self, buffer: Buffer, shape: tuple[int, ...]) -> Iterator[Floats]:
+        """The buffer as a host array to write into, which saves a copy of large inputs."""
+        flags = cl.map_flags.WRITE_INVALIDATE_REGION
+        array, _ = cl.enqueue_map_buffer(self._queue, buffer, flags, 0, shape, np.float32)
+        mapping: Any = array.base
+        try:
+            yield array
+        finally:
+            mapping.release(self._queue)
+
+    def run(self, program: Program, name: str, work_items: int, *arguments: Argument, copies: int = 1) -> None:
+        """Queues a kernel over (work_items, copies). The first is rounded up to whole work-groups."""
+        group = self.tiling.group_size
+        with self._launching:
+            kernel = self._kernels.get((program, name))
+            if kernel is None:
+                kernel = self._kernels[program, name] = cl.Kernel(self._built(program), name)
+                kernel.set_scalar_arg_dtypes([_SCALAR_TYPES.get(type(argument)) for argument in arguments])
+            kernel(self._queue, (round_up(work_items, group), copies), (group, 1), *arguments)
+
+    def chunks(self, rows: int) -> int:
+        return blocks_of(rows, self.tiling.chunk)
+
+    def _built(self, program: Program) -> cl.Program:
+        if program not in self._programs:
+            constants = (("GROUP_SIZE", self.tiling.group_size), ("CHUNK", self.tiling.chunk), *program.constants)
+            source = "".join(f"#define {name} {value}\n" for name, value in constants) + "".join(
+                f'#line 1 "{file}.cl"\n' + (_KERNELS / f"{file}.cl").read_text(encoding="utf-8")
+                for file in ("vector", *program.files)
+            )
+            with warnings.catch_warnings():
+                # Some runtimes log every successful build. A failed one raises, with its log.
+                warnings.simplefilter("ignore", cl.CompilerWarning)
+                # pyopencl keeps the binary in the user's cache folder, keyed by source, options and driver.
+                self._programs[program] = cl.Program(self._context, source).build(["-cl-denorms-are-zero", "-w"])
+        return self._programs[program]
+
+
+def is_gpu(hardware: cl.Device) -> bool:
+    return bool(hardware.type & cl.device_type.GPU)
+
+
+def describe(hardware: cl.Device) -> str:
+    return f"{hardware.name.strip()} ({'GPU' if is_gpu(hardware) else 'CPU'}, {hardware.platform.name.strip()})"
+
+
+def _tiling_for(hardware: cl.Device) -> Tiling:
+    if is_gpu(hardware):
+        return GPU
+    # The preferred width is no guide: Intel's runtime reports 1.
+    return WIDE_CPU if hardware.native_vector_width_float >= LANES else NARROW_CPU

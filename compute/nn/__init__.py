@@ -1,0 +1,1 @@
+"""Neural nets, trained and run on the device."""

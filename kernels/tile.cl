@@ -1,0 +1,40 @@
+// The one matrix-product core: a tile of TILE_ROWS x PANEL sums, kept in registers.
+//
+//                           right: PANEL columns
+//                          +--------------------+
+//                    depth |   rows are         |
+//                          |   right_step apart |
+//         depth            +--------------------+
+//   left[0]  ---------->   |                    |
+//   left[1]  ---------->   |        sums        |  TILE_ROWS
+//   ...  left_step apart   +--------------------+
+//
+// Each sum is one chain of fma in order of depth, so it does not depend on which tile computes it.
+
+#define PANEL (TILE_VECTORS * LANES)
+#define EACH_ROW(r) _Pragma("unroll") for (int r = 0; r < TILE_ROWS; r++)
+#define EACH_VECTOR(v) _Pragma("unroll") for (int v = 0; v < TILE_VECTORS; v++)
+
+typedef float16 Tile[TILE_ROWS][TILE_VECTORS];
+typedef global const float *TileRows[TILE_ROWS];
+
+INLINE void clear_tile(Tile sums) { EACH_ROW(r) EACH_VECTOR(v) sums[r][v] = 0; }
+
+INLINE void add_product(Tile sums, TileRows left, int left_step, global const float *right, int right_step, int depth) {
+    for (long k = 0; k < depth; k++) {
+        float16 columns[TILE_VECTORS];
+        EACH_VECTOR(v) columns[v] = vload16(v, right + k * right_step);
+        EACH_ROW(r) {
+            const float16 factor = left[r][k * left_step];
+            EACH_VECTOR(v) sums[r][v] = fma(factor, columns[v], sums[r][v]);
+        }
+    }
+}
+
+// The same, for rows of `left` that lie `row_step` apart.
+INLINE void add_block_product(Tile sums, global const float *left, int row_step, int left_step,
+                              global const float *right, int right_step, int depth) {
+    TileRows rows;
+    EACH_ROW(r) rows[r] = left + r * row_step;
+    add_product(sums, rows, left_step, right, right_step, depth);
+}
