@@ -1,0 +1,1 @@
+"""Bars in, probabilities out. No clock, disk or network."""

@@ -1,0 +1,37 @@
+"""Bars: a NumPy record array with MetaTrader's field names, oldest first."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+PRICES = ("open", "high", "low", "close")
+BAR = np.dtype(
+    [
+        ("time", np.int64),  # the bar's open on the broker's wall clock, in seconds since 1970
+        *((name, np.float64) for name in PRICES),
+        ("tick_volume", np.float64),
+        ("spread", np.int64),  # in points
+        ("real_volume", np.float64),
+    ]
+)
+COLUMNS: tuple[str, ...] = BAR.names or ()
+
+Bars: TypeAlias = NDArray[np.void]
+Series: TypeAlias = NDArray[np.float64]
+
+
+def make_bars(**columns: Any) -> Bars:
+    """Columns that are not given are zero."""
+    bars = np.zeros(len(columns["time"]), BAR)
+    for name, values in columns.items():
+        bars[name] = values
+    return bars
+
+
+def mirrored(bars: Bars) -> Bars:
+    """The chart upside down: every buy fractal becomes a sell fractal."""
+    mirror = bars.copy()
+    for name, source in zip(PRICES, ("open", "low", "high", "close"), strict=True):
+        mirror[name] = -bars[source]
+    return mirror

@@ -1,0 +1,121 @@
+"""The four built-in strategies. They share their parts, and differ in what the forecast is read from."""
+
+import functools
+from abc import abstractmethod
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from compute.centres import Assignment
+from compute.device import Device
+from compute.rows import Rows, windows
+from compute.selection import selected_device
+from strategies.bars import Bars, Series
+from strategies.base import Forecasts, Matches, OnEpoch, State, Strategy, Task, prefixed
+from strategies.ensemble import Ensemble, EnsembleTraining
+from strategies.features import DEFAULT_WINDOWS, Columns, Features
+from strategies.logistic import logit
+from strategies.options import BlendOptions, ClusterNetOptions, ClusterOptions, InputOptions, NetOptions
+from strategies.patterns import Patterns
+from strategies.samples import Samples, gather_samples
+
+Options = TypeVar("Options", bound=InputOptions)
+NetsOptions = TypeVar("NetsOptions", bound=NetOptions)
+
+
+class _FeatureStrategy(Strategy, Generic[Options]):
+    def __init__(self, task: Task, options: Options) -> None:
+        super().__init__(task)
+        self.options = options
+        self.features = Features(options.features, task.indicators, task.bar_seconds)
+        self.window = options.window or DEFAULT_WINDOWS[options.features]
+        self.lookback = self.features.lookback + self.window - 1
+        # The serving model stays on the device from bar to bar.
+        self._stored_patterns = functools.lru_cache(maxsize=1)(self._load_patterns)
+
+    def predict(self, state: State, bars: Bars) -> Forecasts:
+        first = self.lookback - 1
+        columns = {name: values[first - self.window + 1 :] for name, values in self.features.compute(bars).items()}
+        probabilities, matches = self._forecast(state, columns)
+        if self.options.rule_out:
+            probabilities = probabilities * self.task.label.possible(bars)[first:]
+        return Forecasts(probabilities, matches)
+
+    @abstractmethod
+    def _forecast(self, state: State, columns: Columns) -> tuple[Series, Matches | None]: ...
+
+    def _samples(self, bars: Bars) -> Samples:
+        return gather_samples(bars, self.features, self.window, self.task.label, self.options.mirror)
+
+    def _fit_patterns(self, samples: Samples, device: Device, start_from: State | None) -> Patterns:
+        assert isinstance(self.options, ClusterOptions)
+        parent = start_from.under("patterns.") if start_from else {}
+        if start_from and "checkpoint" in start_from.facts:
+            return Patterns(device, self.options, self.window, parent)
+        return Patterns.fit(device, self.options, self.window, samples, parent, self.task.training.seed)
+
+    def _load_patterns(self, state: State) -> Patterns:
+        assert isinstance(self.options, ClusterOptions)
+        return Patterns(selected_device(), self.options, self.window, state.under("patterns."))
+
+
+class ClusterStats(_FeatureStrategy[ClusterOptions]):
+    def fit(self, bars: Bars, device: Device, start_from: State | None, on_epoch: OnEpoch) -> State:
+        return State(prefixed("patterns.", self._fit_patterns(self._samples(bars), device, start_from).arrays))
+
+    def _forecast(self, state: State, columns: Columns) -> tuple[Series, Matches]:
+        patterns = self._stored_patterns(state)
+        matches = patterns.matches(patterns.assign(columns))
+        return patterns.frequencies[matches.cluster], matches
+
+
+class Net(_FeatureStrategy[NetsOptions]):
+    _serving: tuple[State, Ensemble] | None = None
+
+    def fit(self, bars: Bars, device: Device, start_from: State | None, on_epoch: OnEpoch) -> State:
+        samples = self._samples(bars)
+        inputs = self._feature_rows(device, samples.columns)
+        training = EnsembleTraining(inputs, samples, self.options, self.task.training, start_from)
+        return training.run(on_epoch, lambda state: state)
+
+    def _forecast(self, state: State, columns: Columns) -> tuple[Series, Matches | None]:
+        return self._run_nets(state, self._feature_rows(selected_device(), columns)), None
+
+    def _feature_rows(self, device: Device, columns: Columns) -> Rows:
+        return Rows.upload(device, windows(np.stack(list(columns.values()), axis=1, dtype=np.float32), self.window))
+
+    def _run_nets(self, state: State, inputs: Rows) -> Series:
+        if self._serving is None or self._serving[0] is not state:
+            self._serving = state, Ensemble(inputs, self.options, state)
+        return self._serving[1].probabilities(inputs)
+
+
+class ClusterNet(Net[ClusterNetOptions | BlendOptions]):
+    def fit(self, bars: Bars, device: Device, start_from: State | None, on_epoch: OnEpoch) -> State:
+        samples = self._samples(bars)
+        patterns = self._fit_patterns(samples, device, start_from)
+        inputs = self._inputs(patterns, patterns.assign(samples.columns), samples.columns)
+        training = EnsembleTraining(inputs, samples, self.options, self.task.training, start_from)
+        return training.run(on_epoch, lambda nets: State(nets.arrays | prefixed("patterns.", patterns.arrays), nets.facts))
+
+    def _forecast(self, state: State, columns: Columns) -> tuple[Series, Matches]:
+        patterns = self._stored_patterns(state)
+        nearest = patterns.assign(columns)
+        return self._run_nets(state, self._inputs(patterns, nearest, columns)), patterns.matches(nearest)
+
+    def _inputs(self, patterns: Patterns, nearest: Assignment, columns: Columns) -> Rows:
+        table = Rows.zeros(patterns.device, nearest.rows.count, patterns.centres.count)
+        patterns.centres.write_softmax(nearest.rows, table)
+        return table
+
+
+class Blend(ClusterNet):
+    def _inputs(self, patterns: Patterns, nearest: Assignment, columns: Columns) -> Rows:
+        device, clusters = patterns.device, patterns.centres.count
+        odds = Rows.upload(device, logit(patterns.frequencies))
+        features = self._feature_rows(device, columns)
+        table = Rows.zeros(device, features.count, clusters + odds.width + features.width)
+        patterns.centres.write_softmax(nearest.rows, table)
+        table.place(odds, clusters, picks=nearest.labels)
+        table.place(features, clusters + odds.width)
+        return table

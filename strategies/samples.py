@@ -1,0 +1,53 @@
+"""Bars laid out as rows to learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strategies.bars import Bars, Series, mirrored
+from strategies.base import TrainingError
+from strategies.features import Columns, Features
+from strategies.fractals import Label
+
+# One block of time in eight is kept for early stopping and calibration. Blocks are tied to the clock, so a warm start
+# never validates on rows that its ancestors were fitted to. A prime length walks them through the hours and weekdays.
+_BLOCK_BARS = 53
+_BLOCKS = 8
+_FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Row i is the window of `columns` that starts at position i. Mirrored rows follow the real ones."""
+
+    columns: Columns
+    real: int  # how many rows come from the real chart
+    outcomes: Series  # (rows, 2); NaN where unknown
+    possible: NDArray[np.bool_]  # (rows, 2)
+    fitting: NDArray[np.bool_]
+    validating: NDArray[np.bool_]
+    age: NDArray[np.int64]  # bars back from the newest
+
+
+def gather_samples(bars: Bars, features: Features, window: int, label: Label, mirror: bool) -> Samples:
+    charts = [bars, mirrored(bars)] if mirror else [bars]
+    start = features.warm_up
+    computed = [features.compute(chart) for chart in charts]
+    columns = {name: np.concatenate([each[name][start:] for each in computed]) for name in computed[0]}
+
+    # The bar at which each row's window ends. Windows that straddle the two charts get no outcome.
+    ends = np.tile(np.arange(start, len(bars)), len(charts))[window - 1 :]
+    outcomes = np.concatenate([label.outcomes(chart)[start:] for chart in charts])[window - 1 :]
+    outcomes[ends < start + window - 1] = np.nan
+    possible = np.concatenate([label.possible(chart)[start:] for chart in charts])[window - 1 :]
+
+    set_aside = bars["time"] // (features.bar_seconds * _BLOCK_BARS) % _BLOCKS == 0
+    # The gap: no fitted row shares a bar of its label with a validating one.
+    near_set_aside = np.convolve(set_aside, np.ones(2 * label.horizon + 1), mode="same") > 0
+    known = ~np.isnan(outcomes[:, 0])
+    fitting, validating = known & ~near_set_aside[ends], known & set_aside[ends]
+    if min(fitting.sum(), validating.sum()) < _FEWEST_ROWS:
+        raise TrainingError(f"{len(bars):,} bars leave too few rows to fit and validate on. Give a longer history.")
+    real = len(bars) - start - window + 1
+    return Samples(columns, real, outcomes, possible, fitting, validating, age=len(bars) - 1 - ends)
