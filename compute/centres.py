@@ -47,7 +47,9 @@ class Centres:
         self.values = device.upload(values.astype(np.float32))
         self.panels = device.zeros(round_up(self.count, LANES) * self.width)
         self.norms = device.zeros(self.count)
-        device.run(self.program, "centres_pack", self.count, self.values, self.count, self.width, self.panels, self.norms)
+        device.run(
+            self.program, "centres_pack", self.count, self.values, self.count, self.width, self.panels, self.norms
+        )
 
     @property
     def arguments(self) -> tuple[Buffer, Buffer, Buffer, int]:

@@ -16,6 +16,8 @@ def count_flags(assignment: Assignment, flags: NDArray[np.bool_], clusters: int)
     parts = device.cores * min(device.tiling.group_size, 8)
     bits = device.upload(np.packbits(flags, axis=1, bitorder="little"))
     tables = device.zeros(parts * clusters * _FLAGS, np.int32)
-    device.run(cluster_program(device), "cluster_counts", parts, assignment.labels, bits, count, clusters, parts, tables)
+    device.run(
+        cluster_program(device), "cluster_counts", parts, assignment.labels, bits, count, clusters, parts, tables
+    )
     counts: NDArray[np.int64] = device.read(tables, (parts, clusters, _FLAGS), np.int32).sum(axis=0, dtype=np.int64)
     return counts[:, : flags.shape[1]]

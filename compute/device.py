@@ -22,6 +22,7 @@ Floats: TypeAlias = NDArray[np.float32]
 _PACKAGE = Path(__file__).parent
 _KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
 _SPARE_BYTES = LANES * 8  # lets a kernel load a whole vector at the end of the last row
+_ZERO = np.zeros(1, np.uint8)
 _SCALAR_TYPES = {int: np.int32, float: np.float32}
 
 
@@ -53,12 +54,12 @@ class Device:
                 f"{self.hardware.max_mem_alloc_size >> 20} MB). Use fewer rows, a smaller model or another device."
             )
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size + _SPARE_BYTES)
-        cl.enqueue_fill_buffer(self._queue, buffer, np.uint8(0), size, _SPARE_BYTES)
+        cl.enqueue_fill_buffer(self._queue, buffer, _ZERO, size, _SPARE_BYTES)
         return buffer
 
     def zeros(self, count: int, dtype: DTypeLike = np.float32) -> Buffer:
         buffer = self.empty(count, dtype)
-        cl.enqueue_fill_buffer(self._queue, buffer, np.uint8(0), 0, buffer.size)
+        cl.enqueue_fill_buffer(self._queue, buffer, _ZERO, 0, buffer.size)
         return buffer
 
     def upload(self, array: NDArray[Any]) -> Buffer:
@@ -83,12 +84,11 @@ class Device:
     def filling(self, buffer: Buffer, shape: tuple[int, ...]) -> Iterator[Floats]:
         """The buffer as a host array to write into, which saves a copy of large inputs."""
         flags = cl.map_flags.WRITE_INVALIDATE_REGION
-        array, _ = cl.enqueue_map_buffer(self._queue, buffer, flags, 0, shape, np.float32)
-        mapping: Any = array.base
+        array: Any = cl.enqueue_map_buffer(self._queue, buffer, flags, 0, shape, np.dtype(np.float32))[0]
         try:
             yield array
         finally:
-            mapping.release(self._queue)
+            array.base.release(self._queue)
 
     def run(self, program: Program, name: str, work_items: int, *arguments: Argument, copies: int = 1) -> None:
         """Queues a kernel over (work_items, copies). The first is rounded up to whole work-groups."""

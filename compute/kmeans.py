@@ -98,7 +98,7 @@ class KMeans:
     def _starting_centres(self, table: NDArray[Any], rows: Rows, origin: NDArray[Any]) -> NDArray[Any]:
         random = np.random.default_rng(self.random_state)
         if not isinstance(self.init, str):
-            given = np.asarray(self.init, dtype=origin.dtype) 
+            given = np.asarray(self.init, dtype=origin.dtype)
             if given.shape != (self.n_clusters, rows.width) or not (np.abs(given - origin) < _LARGEST_VALUE).all():
                 raise ValueError(f"init must be a finite array of shape {(self.n_clusters, rows.width)}.")
             return np.asarray(given - origin)
@@ -123,5 +123,7 @@ def _as_table(values: ArrayLike) -> NDArray[Any]:
     if table.dtype == object:
         table = table.astype(np.float64)
     if table.ndim != 2 or table.size == 0 or table.dtype.kind not in "biuf":
-        raise ValueError(f"X must be a 2-D array of real numbers, not empty; it has shape {table.shape}, {table.dtype}.")
+        raise ValueError(
+            f"X must be a 2-D array of real numbers, not empty; it has shape {table.shape}, {table.dtype}."
+        )
     return table

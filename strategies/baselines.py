@@ -22,7 +22,9 @@ class Baselines:
         weights = []
         for side, columns in enumerate(_geometry_columns(task, bars)):
             rows = possible[:, side] & ~np.isnan(outcomes[:, side] + columns.sum(axis=1))
-            weights.append(fit_logistic(columns[rows], outcomes[rows, side], np.zeros(columns.shape[1] + 1), 1).tolist())
+            weights.append(
+                fit_logistic(columns[rows], outcomes[rows, side], np.zeros(columns.shape[1] + 1), 1).tolist()
+            )
         return cls(np.nanmean(outcomes, axis=0).tolist(), weights)
 
     def geometry(self, task: Task, bars: Bars) -> Series:

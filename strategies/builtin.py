@@ -96,7 +96,9 @@ class ClusterNet(Net[ClusterNetOptions | BlendOptions]):
         patterns = self._fit_patterns(samples, device, start_from)
         inputs = self._inputs(patterns, patterns.assign(samples.columns), samples.columns)
         training = EnsembleTraining(inputs, samples, self.options, self.task.training, start_from)
-        return training.run(on_epoch, lambda nets: State(nets.arrays | prefixed("patterns.", patterns.arrays), nets.facts))
+        return training.run(
+            on_epoch, lambda nets: State(nets.arrays | prefixed("patterns.", patterns.arrays), nets.facts)
+        )
 
     def _forecast(self, state: State, columns: Columns) -> tuple[Series, Matches]:
         patterns = self._stored_patterns(state)

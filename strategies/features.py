@@ -72,8 +72,8 @@ class Features:
         return {
             "usual_next_range": log_ratio(days.usual_next(span, atr), atr),
             "usual_range": log_ratio(days.usual(span, atr), atr),
-            "last_of_week": weeks.usual_next(after_a_closure * 1.0, 0.0),
-            "weekday": weekday(times) * 1.0,
+            "last_of_week": weeks.usual_next(after_a_closure.astype(np.float64), 0.0),
+            "weekday": weekday(times).astype(np.float64),
             "hour": times % DAY / HOUR,
             "hour_sine": np.sin(angle),
             "hour_cosine": np.cos(angle),
@@ -84,8 +84,8 @@ def geometry(bars: Bars, atr: Series) -> Columns:
     """Whether the bar made a new extreme, and how far it closed from each."""
     high, low, close = bars["high"], bars["low"], bars["close"]
     return {
-        "lower_low": (low < lagged(low)) * 1.0,
-        "higher_high": (high > lagged(high)) * 1.0,
+        "lower_low": (low < lagged(low)).astype(np.float64),
+        "higher_high": (high > lagged(high)).astype(np.float64),
         "above_low": log_ratio(close - low, atr),
         "below_high": log_ratio(high - close, atr),
     }

@@ -19,7 +19,9 @@ def fit_logistic(columns: Series, outcomes: Series, prior: Series, strength: flo
 
     def cost(weights: Series) -> float:
         logits = design @ weights
-        return float((np.logaddexp(0, logits) - logits * outcomes).sum() + strength / 2 * ((weights - prior) ** 2).sum())
+        return float(
+            (np.logaddexp(0, logits) - logits * outcomes).sum() + strength / 2 * ((weights - prior) ** 2).sum()
+        )
 
     weights, least = prior, cost(prior)
     for _ in range(50):

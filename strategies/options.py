@@ -46,16 +46,20 @@ class Indicators(Section):
 class Training(Section):
     """What one training does."""
 
-    history_bars: int = Field(50_000, ge=500, le=5_000_000, description="Train on at most this many of the newest bars.")
+    history_bars: int = Field(
+        50_000, ge=500, le=5_000_000, description="Train on at most this many of the newest bars."
+    )
     start: Annotated[Literal["warm", "fresh"], AnyCase] = Field(
         "warm", description="warm continues from the serving model; fresh starts from random weights each time."
     )
-    fresh_every: int = Field(26, ge=1, description="With warm starts, every so many trainings start fresh all the same.")
+    fresh_every: int = Field(
+        26, ge=1, description="With warm starts, every so many trainings start fresh all the same."
+    )
     epochs: int = Field(16, ge=1, le=10_000, description="Most epochs of a fresh start.")
     warm_epochs: int = Field(1, ge=1, le=10_000, description="Most epochs of a warm start.")
     patience: int = Field(6, ge=1, description="Stop after this many epochs without a better validation loss.")
     batch_size: int = Field(128, ge=1, le=4096)
-    learning_rate: float = Field(0.003, gt=0, le=1, description="Adam's rate at the start; it falls with each epoch.")
+    learning_rate: float = Field(0.002, gt=0, le=1, description="Adam's rate at the start; it falls with each epoch.")
     weight_decay: float = Field(0.1, ge=0, lt=1)
     seed: int = Field(0, ge=0, description="The same seed, settings and bars give the same model on one device.")
 
@@ -91,9 +95,11 @@ class ClusterNetOptions(NetOptions, ClusterOptions):
     """The strategy `cluster-net`: dense nets on the softmax of the distances to all clusters."""
 
     hidden: HiddenLayers = (64, 64, 64)
+    activations: Activations = ("tanh",)
 
 
 class BlendOptions(NetOptions, ClusterOptions):
     """The strategy `blend`: dense nets on the features, the cluster softmax and the cluster's statistics."""
 
+    clusters: Clusters = 32
     members: Members = 4

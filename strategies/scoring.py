@@ -1,7 +1,5 @@
 """Scores of probabilities against outcomes, both (bars, 2) and without gaps."""
 
-from typing import TypedDict
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,12 +9,8 @@ _CLIP = 1e-4
 _CALIBRATION_BINS = 10
 
 
-class Scores(TypedDict):
-    log_loss: float
-    brier: float
-    precision: float | None  # of the sides with p >= 0.5; None when there is none
-    recall: float | None
-    calibration_error: float | None
+# Precision is None when no side reaches p = 0.5; the others when there is nothing to measure.
+Scores = dict[str, float | None]
 
 
 def bar_losses(probabilities: Series, outcomes: Series) -> Series:
@@ -27,13 +21,13 @@ def bar_losses(probabilities: Series, outcomes: Series) -> Series:
 
 def score(probabilities: Series, outcomes: Series) -> Scores:
     called, turned = probabilities >= 0.5, outcomes == 1
-    return Scores(
-        log_loss=float(bar_losses(probabilities, outcomes).mean()),
-        brier=float(np.mean((probabilities - outcomes) ** 2)),
-        precision=float(turned[called].mean()) if called.any() else None,
-        recall=float(called[turned].mean()) if turned.any() else None,
-        calibration_error=calibration_error(probabilities, outcomes),
-    )
+    return {
+        "log_loss": float(bar_losses(probabilities, outcomes).mean()),
+        "brier": float(np.mean((probabilities - outcomes) ** 2)),
+        "precision": float(turned[called].mean()) if called.any() else None,
+        "recall": float(called[turned].mean()) if turned.any() else None,
+        "calibration_error": calibration_error(probabilities, outcomes),
+    }
 
 
 def calibration_error(probabilities: Series, outcomes: Series) -> float | None:

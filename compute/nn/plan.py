@@ -41,7 +41,12 @@ Step = tuple[int, ...]
 
 def net_program(tiling: Tiling) -> Program:
     codes = [(f"{kind.__name__.upper()}_{code.name}", int(code)) for kind in (Operation, Activation) for code in kind]
-    floats = {"ADAM_BETA1": ADAM_BETA1, "ADAM_BETA2": ADAM_BETA2, "ADAM_EPSILON": ADAM_EPSILON, "INPUT_LIMIT": INPUT_LIMIT}
+    floats = {
+        "ADAM_BETA1": ADAM_BETA1,
+        "ADAM_BETA2": ADAM_BETA2,
+        "ADAM_EPSILON": ADAM_EPSILON,
+        "INPUT_LIMIT": INPUT_LIMIT,
+    }
     tile = (("TILE_ROWS", tiling.net_rows), ("TILE_VECTORS", tiling.net_vectors))
     return Program(_FILES, (*tile, *codes, *((name, f"{value}f") for name, value in floats.items())))
 
@@ -90,7 +95,9 @@ class Plan:
 
     def new_tensor(self, width: int, activation: Activation) -> Tensor:
         pitch = self.pitch_for(width)
-        return Tensor(self.reserve_work(self.rows * pitch), pitch, width, activation, self.reserve_work(self.rows * pitch))
+        return Tensor(
+            self.reserve_work(self.rows * pitch), pitch, width, activation, self.reserve_work(self.rows * pitch)
+        )
 
     def pitch_for(self, width: int) -> int:
         # An odd number of vectors spreads a column over all the sets of a CPU's cache.
@@ -109,7 +116,9 @@ class Plan:
 
     def training_steps(self) -> NDArray[np.int32]:
         y = self.output
-        return _table([*self.forward, (Operation.CROSS_ENTROPY, y.offset, y.gradient, y.pitch, y.width), *self.backward])
+        return _table(
+            [*self.forward, (Operation.CROSS_ENTROPY, y.offset, y.gradient, y.pitch, y.width), *self.backward]
+        )
 
     def pack(self, arrays: dict[str, Floats], members: int) -> Floats:
         packed = np.zeros((members, self.parameter_count), np.float32)

@@ -1,0 +1,61 @@
+"""A walk-forward run: the live loop on stored bars, with a journal and models of its own."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from agent.errors import UserError
+from agent.feeds.batch import History
+from agent.journal.book import Book
+from agent.journal.database import REPLAY_SOURCE, Journal
+from agent.models import Model, ModelStore
+from agent.recipe import Recipe, recipe_key
+from agent.replay import Replay
+from agent.report.folder import write_report
+from agent.report.record import Record
+from agent.settings import BUILT_IN_STRATEGIES, Settings
+from agent.times import format_time
+from agent.training import Trainer
+
+
+def settings_for(model: Model, settings: Settings) -> Settings:
+    """The settings under which a stored model runs. Only the user's settings may name code to import."""
+    strategy = model.card.recipe["strategy"]["name"]
+    if strategy not in (*BUILT_IN_STRATEGIES, settings.strategy.name):
+        raise UserError(
+            f'{model.name} was made by the strategy "{strategy}". If you trust that code, name it in strategy.name.'
+        )
+    return settings.changed(model.card.recipe)
+
+
+def run_backtest(
+    recipe: Recipe, history: History, span: tuple[int, int], folder: Path, model: Model | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> dict[str, Any]:  # fmt: skip
+    with Journal(None) as journal, tempfile.TemporaryDirectory(prefix="fractor-") as models:
+        journal.claim(REPLAY_SOURCE)
+        book, store = Book(journal, history.market), ModelStore(Path(models))
+        if model:
+            _check_model(model, recipe, int(history.bars["time"][span[0]]))
+            name = store.publish(model.card, model.state).name
+            book.trainings.add_finished(
+                recipe.key, model.card.until, "promoted", name, "the stored model to start from"
+            )
+        Replay(history, Trainer(recipe, book, store, resumable=False), on_progress).run(*span)
+        return write_report(book, Record.read(book), folder)
+
+
+def _check_model(model: Model, recipe: Recipe, first_time: int) -> None:
+    card = model.card
+    if card.until >= first_time:
+        raise UserError(
+            f"{model.name} has seen the bars up to {format_time(card.until)}, so a test from {format_time(first_time)} "
+            "would flatter it. Give a later --from, or leave --model out."
+        )
+    if card.market.timeframe != recipe.market.timeframe:
+        raise UserError(
+            f"{model.name} is for {card.market.timeframe} bars, not {recipe.market.timeframe}. Use another file."
+        )
+    if recipe_key(card.recipe, card.features_version) != recipe.key:
+        raise UserError(f"{model.name} was made for features that this Fractor computes otherwise. Train a new model.")

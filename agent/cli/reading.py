@@ -1,0 +1,183 @@
+"""status, signals, trades, report and verify. They only read the journal, so they are safe beside a running agent."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from agent.cli.options import HomeOption, JsonOption, SetOption, SymbolOption, TimeframeOption, Workspace
+from agent.cli.output import print_json, print_summary, print_table
+from agent.health import market_status
+from agent.journal.database import Journal
+from agent.report.tables import FORECAST_COLUMNS, TRADE_COLUMNS, Row, as_row, write_csv
+from agent.report.wording import explain, shown
+
+app = typer.Typer()
+
+UNHEALTHY = 3
+CsvOption = Annotated[bool, typer.Option("--csv", help="Print every row, as CSV.")]
+EveryRowOption = Annotated[bool, typer.Option("--json", help="Print every row, as JSON.")]
+LastOption = Annotated[int, typer.Option("--last", min=1, max=1_000_000, help="How many to show in the table.")]
+_DIFFERENCES_SHOWN = 20
+
+
+@app.command(epilog="Example: fractor status --json")
+def status(
+    context: typer.Context, as_json: JsonOption = False, symbol: SymbolOption = None, timeframe: TimeframeOption = None,
+    home: HomeOption = None, overrides: SetOption = None,
+) -> None:  # fmt: skip
+    """Show whether the agent is alive, its last bar, its model and its paper account. Exits with 3 if unhealthy."""
+    workspace, markets = Workspace.of(context, home, overrides, symbol, timeframe), []
+    if workspace.home.journal.exists():
+        with Journal(workspace.home.journal) as journal:
+            markets = [market_status(book) for book in workspace.books(journal)]
+    # A market that was only trained, or that a later run replaced, is not expected to be running.
+    followed = [market for market in markets if market["followed"]] or markets
+    healthy = bool(followed) and not any(market["problems"] for market in followed)
+    if as_json:
+        print_json({"healthy": healthy, "markets": markets})
+    elif not markets:
+        print(f"Nothing has run in {workspace.home.folder}. Start `fractor run`, or name another home with --home.")
+    else:
+        print_table(None, [row for market in markets for row in (*_status_rows(market), ("", ""))][:-1])
+    raise typer.Exit(0 if healthy else UNHEALTHY)
+
+
+def _status_rows(market: dict[str, Any]) -> list[tuple[str, str]]:
+    forecast, signal, position, epoch = (
+        market[key] for key in ("last_forecast", "last_signal", "position", "training_epoch")
+    )
+    rows = {
+        f"{market['symbol']} {market['timeframe']}": f"{market['agent']}; source: {market['source'] or 'none yet'}",
+        "Last bar": forecast
+        and f"{forecast['time']}: {forecast['reason']} "
+        f"(buy {shown(forecast['p_buy'], '.2f')}, sell {shown(forecast['p_sell'], '.2f')})",
+        "History to": not forecast and market["last_bar"],
+        "Last signal": signal and f"{signal['time']}: {signal['signal']}",
+        "Model": market["model"]
+        and f"{market['model']}, {market['model_age_bars']:,} bars old; expires at {market['model_expiry_bars']:,}",
+        "Pinned": market["pinned_model"],
+        "Last training": market["last_training"],
+        "Training now": epoch and f"epoch {epoch['number']} of {epoch['total']}",
+        "Next training": market["next_training"] and f"{market['next_training']}, broker's time",
+        "Balance": market["currency"] and f"{market['balance']:,.2f} {market['currency']}",
+        "Position": position
+        and "{side} {lots:g} lots at {entry_price} since {entry_time}, stop {stop}, target {target}".format(**position),
+    }
+    return [(label, text) for label, text in rows.items() if text] + [("Problem", text) for text in market["problems"]]
+
+
+@app.command(epilog="Example: fractor signals --csv > forecasts.csv")
+def signals(
+    context: typer.Context, as_csv: CsvOption = False, as_json: EveryRowOption = False, last: LastOption = 20,
+    symbol: SymbolOption = None, timeframe: TimeframeOption = None,
+    home: HomeOption = None, overrides: SetOption = None,
+) -> None:  # fmt: skip
+    """Show the newest signals. --csv and --json give the forecast of every bar, signal or not."""
+    workspace = Workspace.of(context, home, overrides, symbol, timeframe)
+    with Journal.existing(workspace.home.journal) as journal:
+        books = workspace.books(journal)
+        if as_csv or as_json:
+            _print_all(
+                FORECAST_COLUMNS, (as_row(book.market, row) for book in books for row in book.forecasts()), as_csv
+            )
+            return
+        rows = [
+            (
+                book.market,
+                as_row(book.market, row)["time"],
+                row.signal,
+                f"{row.probability:.2f}",
+                row.trade,
+                explain(row),
+            )
+            for book in books
+            for row in book.newest_forecasts(last, signals_only=True)
+        ]
+    if rows:
+        print_table(("Market", "Bar", "Signal", "Probability", "Paper trade", "Why"), rows)
+    else:
+        print("No signal yet. `fractor status` shows the last bar's reason.")
+
+
+@app.command(epilog="Example: fractor trades --last 50")
+def trades(
+    context: typer.Context, as_csv: CsvOption = False, as_json: EveryRowOption = False, last: LastOption = 20,
+    symbol: SymbolOption = None, timeframe: TimeframeOption = None,
+    home: HomeOption = None, overrides: SetOption = None,
+) -> None:  # fmt: skip
+    """Show the newest paper trades. An open one has no exit yet."""
+    workspace = Workspace.of(context, home, overrides, symbol, timeframe)
+    with Journal.existing(workspace.home.journal) as journal:
+        markets = [[as_row(book.market, trade) for trade in book.trades()] for book in workspace.books(journal)]
+    if as_csv or as_json:
+        _print_all(TRADE_COLUMNS, (row for rows in markets for row in rows), as_csv)
+    elif any(markets):
+        headings = ("Symbol", "Timeframe", "Side", "Entry", "at", "Exit", "at", "Lots", "Profit", "Why")
+        newest = (row | {"profit": shown(row["profit"], "+.2f")} for rows in markets for row in rows[-last:])
+        print_table(headings, ([*row.values()][: len(headings)] for row in newest))
+    else:
+        print("No paper trade yet. `fractor signals` shows why a signal opened none.")
+
+
+def _print_all(columns: tuple[str, ...], rows: Any, as_csv: bool) -> None:
+    if as_csv:
+        write_csv(sys.stdout, columns, rows)
+    else:
+        print_json(list[Row](rows))
+
+
+@app.command(epilog="Example: fractor report --out results")
+def report(
+    context: typer.Context,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the report's files there.")] = None,
+    revision: Annotated[int | None, typer.Option(min=1, help="An earlier revision of the settings.")] = None,
+    as_json: JsonOption = False,
+    symbol: SymbolOption = None,
+    timeframe: TimeframeOption = None,
+    home: HomeOption = None,
+    overrides: SetOption = None,
+) -> None:
+    """Score the journaled forecasts and paper trades made under the present settings."""
+    from agent.report.record import Record
+    from agent.report.summary import summarise
+
+    workspace = Workspace.of(context, home, overrides, symbol, timeframe)
+    with Journal.existing(workspace.home.journal) as journal:
+        book = workspace.book(journal)
+        record = Record.read(book, revision)
+        if out:
+            from agent.report.folder import write_report
+
+            summary = write_report(book, record, out)
+        else:
+            summary = summarise(record)
+    (print_json if as_json else print_summary)(summary)
+
+
+@app.command(epilog="Example: fractor verify")
+def verify(
+    context: typer.Context, as_json: JsonOption = False, symbol: SymbolOption = None, timeframe: TimeframeOption = None,
+    home: HomeOption = None, overrides: SetOption = None,
+) -> None:  # fmt: skip
+    """Recompute every journaled forecast from the stored bars and models. Exits with 3 on any difference."""
+    from agent.cli.resources import choose_device
+    from agent.models import ModelStore
+    from agent.verify import verify_book
+
+    workspace = Workspace.of(context, home, overrides, symbol, timeframe)
+    with Journal.existing(workspace.home.journal) as journal:
+        choose_device(workspace.settings.compute.device)
+        arguments = ModelStore(workspace.home.models), workspace.settings, workspace.home.folder
+        results = {book.market: verify_book(book, *arguments) for book in workspace.books(journal)}
+    if as_json:
+        print_json([market._asdict() | vars(result) for market, result in results.items()])
+    for market, result in results.items() if not as_json else ():
+        counts = f"{len(result.differences):,} differences, {result.rounding_ties:,} rounding ties"
+        print(
+            f"{market}: {result.checked:,} forecasts recomputed; {counts}",
+            *result.differences[:_DIFFERENCES_SHOWN],
+            sep="\n  ",
+        )
+    raise typer.Exit(UNHEALTHY if any(result.differences for result in results.values()) else 0)

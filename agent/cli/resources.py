@@ -1,0 +1,61 @@
+"""The device and the bars that a command works on."""
+
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from agent.cli.options import Workspace
+from compute import runtime
+
+if TYPE_CHECKING:
+    from agent.feeds.batch import History
+    from compute.device import Device
+
+
+def choose_device(wanted: str) -> "Device":
+    from compute.selection import select_device
+
+    # The loader reads the registry once in a process, so the question comes before the first OpenCL call.
+    if runtime.needs_registration() and sys.stdin and sys.stdin.isatty() and not _has_a_device():
+        question = (
+            "This console is elevated, so Windows uses the bundled CPU OpenCL runtime only once it is registered.\n"
+            f"Add the value {runtime.bundled_library()} under HKEY_LOCAL_MACHINE\\{runtime.REGISTRY_KEY}?"
+        )
+        if typer.confirm(question, err=True):
+            runtime.register()
+    return select_device(wanted)
+
+
+def _has_a_device() -> bool:
+    import subprocess
+
+    check = "from compute.selection import select_device; select_device()"
+    return subprocess.run([sys.executable, "-c", check], capture_output=True, check=False).returncode == 0
+
+
+def load_history(workspace: Workspace, file: Path | None, terminal_bars: int) -> "History":
+    """The file's bars, or the terminal's, extended back by what the journal has stored from the same server."""
+    if file:
+        from agent.feeds.files.reader import read_history
+
+        return read_history(file, workspace.settings, workspace.named("symbol"), workspace.named("timeframe"))
+
+    import numpy as np
+
+    from agent.feeds.terminal.feed import TerminalFeed
+    from agent.journal.book import Book
+    from agent.journal.database import Journal
+
+    with closing(TerminalFeed(workspace.market, workspace.settings.terminal)) as feed:
+        feed.connect()
+        history = feed.history(terminal_bars)
+    if workspace.home.journal.exists():
+        with Journal(workspace.home.journal) as journal:
+            if journal.source == feed.source and history.market in journal.markets():
+                older = Book(journal, history.market).bars(int(history.bars["time"][0]) - 1, terminal_bars)
+                return replace(history, bars=np.concatenate([older, history.bars]))
+    return history

@@ -1,0 +1,1 @@
+"""Where bars come from: the terminal, or a file."""

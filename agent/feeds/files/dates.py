@@ -1,0 +1,107 @@
+"""A column of dates, in whatever spelling, as seconds on the file's own wall clock. A zone suffix is ignored."""
+
+import re
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+from numpy.typing import NDArray
+
+from agent.errors import UserError
+from agent.times import DAY, HOUR
+
+Seconds = NDArray[np.float64]  # NaN where a cell is no date
+
+_NUMERIC_DATE = r"(\d{4}|\d\d?)[-./] ?(\d\d?)[-./] ?(\d{4}|\d\d?)"
+_COMPACT_DATE = r"((?:19|20)\d\d)([01]\d)([0-3]\d)"
+_WORDY_DATE = (
+    r"(?:[a-z]{3,9},? )?(?:\d\d?(?:st|nd|rd|th)?[-. ]+[a-z]{3,9}|[a-z]{3,9}[-. ]+\d\d?(?:st|nd|rd|th)?)[-., ]+\d{2,4}"
+)
+_CLOCK = r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)?"
+_COMPACT_CLOCK = r"(\d\d?)(\d\d)(\d\d)()"
+_ZONE = r"(?: ?(?:z|gmt|utc))?(?: ?[-+]\d\d?:?(?:\d\d)?)?"
+_EPOCH = r"[1-9]\d{8,9}(?:\d{3}){0,3}(?:\.0+)?"
+_DATE_AND_TIME = re.compile(
+    rf"(?:{_NUMERIC_DATE}|{_COMPACT_DATE}|{_WORDY_DATE})(?:,?[ t_]+(?:{_CLOCK}|{_COMPACT_CLOCK}){_ZONE})?|{_EPOCH}",
+    re.IGNORECASE,
+)
+_TIME_AT_END = r",?[ Tt_]+(?:\d\d?:\d\d|\d{6}).*$"
+
+
+def looks_like_date(cell: str) -> bool:
+    return bool(_DATE_AND_TIME.fullmatch(cell))
+
+
+def looks_like_time_of_day(cell: str) -> bool:
+    return bool(re.fullmatch(_CLOCK + _ZONE, cell, re.IGNORECASE))
+
+
+def parse_times(dates: "pd.Series[str]", clocks: "pd.Series[str] | None", order: str, name: str) -> Seconds:
+    dates = dates.fillna("").str.strip()
+    if re.fullmatch(_EPOCH, dates.iloc[0]):
+        numbers = pd.to_numeric(dates, errors="coerce").to_numpy(np.float64)
+        return np.asarray(np.round(numbers / 1000 ** ((len(dates.iloc[0].partition(".")[0]) - 9) // 3)))
+    if clocks is None:
+        days = dates.str.replace(_TIME_AT_END, "", regex=True)
+        clocks = dates.str.replace(r"^.*?(,?[ Tt_]+(\d\d?:\d\d.*|\d{6}.*))?$", r"\2", regex=True)
+    else:
+        days, clocks = dates.str.replace(_TIME_AT_END, "", regex=True), clocks.fillna("")
+    # Days and times of day repeat, so each spelling is parsed once.
+    day_codes, day_texts = pd.factorize(days)
+    clock_codes, clock_texts = pd.factorize(clocks)
+    time_of_day = np.array([_seconds_of_day(text.strip()) for text in clock_texts])[clock_codes]
+    readings = {
+        each: np.array([_day_number(text, each) for text in day_texts])[day_codes] * DAY + time_of_day
+        for each in (("day-first", "month-first") if order == "auto" else (order,))
+    }
+    return _settle_order(list(readings.values()), name, dates.iloc[0])
+
+
+def _settle_order(readings: list[Seconds], name: str, example: str) -> Seconds:
+    """The wrong order gives days that do not exist, or jumps of a month between neighbouring days."""
+    first, last = readings[0], readings[-1]
+    if np.array_equal(first, last, equal_nan=True):
+        return first
+    invalid = [np.isnan(reading).sum() for reading in readings]
+    if invalid[0] != invalid[1]:
+        return readings[int(np.argmin(invalid))]
+    travel = [np.nansum(np.abs(np.diff(reading))) for reading in readings]
+    if max(travel) > 2 * min(travel):
+        return readings[int(np.argmin(travel))]
+    raise UserError(
+        f'The dates in {name}, such as "{example}", can be read with the day first or the month first. '
+        "Add --set files.date_order=day-first or --set files.date_order=month-first."
+    )
+
+
+def _day_number(text: str, order: str) -> float:
+    try:
+        if found := re.fullmatch(_NUMERIC_DATE, text) or re.fullmatch(_COMPACT_DATE, text):
+            parts = [int(part) for part in found.groups()]
+            if len(found[1]) == 4:
+                year, month, day = parts
+            else:
+                day, month = parts[:2] if order == "day-first" else parts[1::-1]
+                year = parts[2] if len(found[3]) == 4 else parts[2] + (2000 if parts[2] < 70 else 1900)
+            moment = date(year, month, day)
+        elif re.fullmatch(_WORDY_DATE, text, re.IGNORECASE):
+            moment = parser.parse(text, dayfirst=True).date()
+        else:
+            return np.nan
+    except ValueError:
+        return np.nan
+    return (moment - date(1970, 1, 1)).days
+
+
+def _seconds_of_day(text: str) -> float:
+    if not text:
+        return 0
+    found = re.fullmatch(_CLOCK + _ZONE, text, re.IGNORECASE)
+    found = found or re.fullmatch(_COMPACT_CLOCK + _ZONE, text.zfill(6), re.IGNORECASE)
+    if not found:
+        return np.nan
+    hour, minute, second = (int(part or 0) for part in found.groups()[:3])
+    if found[4]:
+        hour = hour % 12 + 12 * (found[4].lower() == "pm")
+    return hour * HOUR + minute * 60 + second if hour < 24 and minute < 60 and second < 60 else np.nan

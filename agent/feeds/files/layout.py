@@ -1,0 +1,113 @@
+"""What each column of a table of bars means, from its name or, without a header, its place."""
+
+import csv
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from agent.errors import UserError
+from agent.feeds.files.dates import looks_like_date, looks_like_time_of_day
+from strategies.bars import PRICES
+
+# For each meaning, its names in order of preference: lower case, without accents, spaces or punctuation.
+_NAMES = {
+    "open": "open bidopen openbid openprice o abertura apertura ouverture ouv eroffnung eroffn",
+    "high": "high bidhigh highbid highprice h max maxima maximo massimo haut plushaut hoch",
+    "low": "low bidlow lowbid lowprice l min minima minimo bas plusbas tief",
+    "close": "close bidclose closebid closeprice closelast c last price ultimo fechamento cierre dernier "
+    "schluss zuletzt",
+    "tick_volume": "tickvolume tickvol tickqty ticks",
+    "volume": "realvolume volume vol volumen v",
+    "spread": "spread",
+    "ask_close": "askclose closeask",
+}
+_SEPARATORS = "\t;,| "
+_NUMBER = re.compile(r"[-+]?[$€£]?\d[\d.,'\s]*(e[-+]?\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    first_line: int  # of data, counted from 0
+    columns: dict[str, int]  # by meaning: date, time_of_day, and the keys of _NAMES
+
+
+def find_layout(lines: list[str], name: str) -> Layout:
+    """`lines` are the file's first ones. Whatever stands above the header or the first bar is a title."""
+    tables = {mark: [_cells(line, mark) for line in lines] for mark in _SEPARATORS}
+    separator = max(tables, key=lambda mark: sum(map(_is_bar, tables[mark])))
+    table = tables[separator]
+    first = next((number for number, cells in enumerate(table) if _is_bar(cells)), None)
+    if first is None:
+        raise UserError(f"{name} holds no bars: no line has a date and four prices. Export bars (not ticks) as CSV.")
+    headers = [cells for cells in table[:first] if len(_named_columns(cells).keys() & {*PRICES, "volume"}) >= 2]
+    if not headers and first and sum(map(bool, table[first - 1])) >= sum(map(bool, table[first])) - 1:
+        headers = [table[first - 1]]
+    while first and any(map(looks_like_date, table[first - 1][:2])) and sum(map(bool, table[first - 1])) > 3:
+        first -= 1  # a damaged bar is no title
+    return Layout(separator, first, find_columns(headers[-1] if headers else None, table[first], name))
+
+
+def find_columns(header: list[str] | None, first_row: list[str], name: str) -> dict[str, int]:
+    date = next((place for place, cell in enumerate(first_row) if looks_like_date(cell)), None)
+    if date is None:
+        raise UserError(f"{name} has no column of dates. Add one, with values such as 2024-01-31 13:00:00.")
+    columns = {"date": date}
+    clocks = (place for place, cell in enumerate(first_row) if place > date and looks_like_time_of_day(cell))
+    clock = next(clocks, None)
+    if header and clock is None and [_plain(cell) for cell in header[date + 1 : date + 2]] == ["time"]:
+        clock = date + 1
+    if clock is not None:
+        columns["time_of_day"] = clock
+    if header is None:
+        return columns | _placed_columns(
+            first_row, after=max(columns.values()), split_time=clock is not None, name=name
+        )
+
+    named = _named_columns(header)
+    if missing := [price for price in PRICES if price not in named]:
+        raise UserError(
+            f"{name} has no column for {', '.join(missing)}; its header is: {' '.join(header)[:200]}. "
+            "It must hold bars, in columns named time, open, high, low and close."
+        )
+    # A header may lack a name for the index, or have one name for both the date and the time.
+    shift = (
+        max(0, max(columns.values()) + 1 - min(named.values())) if set(columns.values()) & set(named.values()) else 0
+    )
+    return columns | {meaning: place + shift for meaning, place in named.items() if place + shift < len(first_row)}
+
+
+def _named_columns(header: list[str]) -> dict[str, int]:
+    plain = [_plain(cell) for cell in header]
+    found = {
+        meaning: [plain.index(name) for name in names.split() if name in plain] for meaning, names in _NAMES.items()
+    }
+    return {meaning: places[0] for meaning, places in found.items() if places}
+
+
+def _placed_columns(row: list[str], after: int, split_time: bool, name: str) -> dict[str, int]:
+    places = [place for place in range(after + 1, len(row)) if _NUMBER.fullmatch(row[place])]
+    # MT5's bar export splits the time and ends in the spread; the Python package's order puts the spread before.
+    volumes = ["volume", "spread"] if split_time or len(places) == 6 else ["spread", "volume"]
+    meanings = [*PRICES, "tick_volume", *volumes]
+    if not len(PRICES) <= len(places) <= len(meanings):
+        raise UserError(
+            f"{name} has no header, and its columns cannot be told apart. Add a first line that names them."
+        )
+    return dict(zip(meanings, places, strict=False))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+    except csv.Error:
+        return []
+
+
+def _is_bar(cells: list[str]) -> bool:
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) and not looks_like_date(cell) for cell in cells)
+    return numbers >= len(PRICES) and any(map(looks_like_date, cells))
+
+
+def _plain(name: str) -> str:
+    return re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name.lower()))

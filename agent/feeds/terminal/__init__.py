@@ -1,0 +1,1 @@
+"""The MetaTrader 5 terminal as a feed. It is only ever read."""

@@ -1,0 +1,74 @@
+"""The home folder: settings.toml, and state/ with the journal, the models and the logs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.errors import UserError
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+
+    @classmethod
+    def find(cls, given: Path | None) -> "Home":
+        return cls((given or Path(os.environ.get("FRACTOR_HOME") or ".")).expanduser().resolve())
+
+    @property
+    def settings(self) -> Path:
+        return self.folder / "settings.toml"
+
+    @property
+    def state(self) -> Path:
+        return self.folder / "state"
+
+    @property
+    def journal(self) -> Path:
+        return self.state / "journal.sqlite"
+
+    @property
+    def models(self) -> Path:
+        return self.state / "models"
+
+    @property
+    def logs(self) -> Path:
+        return self.state / "logs"
+
+    def only_agent(self) -> AbstractContextManager[None]:
+        return self._locked("agent", 1, f"An agent is running in {self.folder}. Stop it first, or use another --home.")
+
+    def only_training(self, wait_seconds: float) -> AbstractContextManager[None]:
+        """A negative wait has no end."""
+        return self._locked(
+            "training", wait_seconds, f"A training is running in {self.folder}. Try again when it ends."
+        )
+
+    @contextmanager
+    def _locked(self, job: str, wait_seconds: float, refusal: str) -> Iterator[None]:
+        """Holds the home's lock for a job. The system frees it when the process dies."""
+        import filelock
+
+        self.state.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.state / f"{job}.lock").acquire(timeout=wait_seconds)
+        except filelock.Timeout:
+            raise UserError(refusal) from None
+        with lock:
+            yield
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old file or the whole new one, even after a crash or a full disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The SQLite journal: the one record of bars, forecasts, trades and trainings."""

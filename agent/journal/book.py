@@ -1,0 +1,109 @@
+"""One market's pages of the journal."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from agent.journal.database import Journal
+from agent.journal.records import Account, Forecast, MarketState, Trade
+from agent.journal.trainings import Trainings
+from agent.market import Market
+from agent.times import FOREVER
+
+if TYPE_CHECKING:
+    from strategies.bars import Bars
+
+_BAR_COLUMNS = ("time", "open", "high", "low", "close", "tick_volume", "spread", "real_volume")
+
+
+class Book:
+    def __init__(self, journal: Journal, market: Market) -> None:
+        self.journal, self.market = journal, market
+        if market not in journal.markets():
+            journal.insert("markets", market._fields, [market], conflict="IGNORE")
+        self.id = journal.value("SELECT id FROM markets WHERE symbol = ? AND timeframe = ?", *market)
+        self.trainings = Trainings(journal, self.id)
+
+    def state(self) -> MarketState:
+        query = f"SELECT {', '.join(MarketState._fields)} FROM markets WHERE id = ?"
+        return MarketState(*self.journal.rows(query, self.id).fetchone())
+
+    def update(self, **values: object) -> None:
+        assignments = ", ".join(f"{name} = ?" for name in values)
+        self.journal.rows(f"UPDATE markets SET {assignments} WHERE id = ?", *values.values(), self.id)
+
+    def follow(self) -> None:
+        """Makes this the market that the home's agent runs, so that no other counts as down."""
+        self.journal.rows("UPDATE markets SET followed = (id = ?)", self.id)
+
+    def add_bars(self, bars: "Bars") -> None:
+        """A stored bar stands, since forecasts were made from it."""
+        self._insert("bars", _BAR_COLUMNS, bars.tolist(), "IGNORE")
+
+    def add_forecasts(self, forecasts: Sequence[Forecast]) -> None:
+        self._insert("forecasts", Forecast._fields, forecasts, "ABORT")
+
+    def save_trades(self, trades: Sequence[Trade]) -> None:
+        self._insert("trades", Trade._fields, trades, "REPLACE")
+
+    def open_account(self, currency: str, balance: float) -> Account:
+        """Earlier accounts stay in the journal, with their trades."""
+        values = (currency, balance, self.state().last_time or 0)
+        self._insert("accounts", Account._fields[1:], [values], "ABORT")
+        account = Account(self.journal.value("SELECT last_insert_rowid()"), *values)
+        self.update(account=account.id)
+        return account
+
+    def account(self) -> Account | None:
+        rows = self._select("accounts", Account._fields, "id = ?", self.state().account)
+        return next((Account(*row) for row in rows), None)
+
+    def balance(self, account: Account) -> float:
+        query = "SELECT total(profit) FROM trades WHERE market = ? AND account = ?"
+        return round(account.starting_balance + float(self.journal.value(query, self.id, account.id)), 2)
+
+    def position(self, account: Account) -> Trade | None:
+        rows = self._select("trades", Trade._fields, "account = ? AND exit_time IS NULL", account.id)
+        return next((Trade(*row) for row in rows), None)
+
+    def bars(self, until: int = FOREVER, newest: int = -1, since: int = -FOREVER) -> "Bars":
+        import numpy as np
+
+        from strategies.bars import BAR
+
+        rows = self._select(
+            "bars", _BAR_COLUMNS, "time BETWEEN ? AND ? ORDER BY time DESC LIMIT ?", since, until, newest
+        )
+        return np.fromiter(rows, BAR)[::-1].copy()
+
+    def count_bars(self, after: int = -FOREVER) -> int:
+        return int(self.journal.value("SELECT count(*) FROM bars WHERE market = ? AND time > ?", self.id, after))
+
+    def bar_times_after(self, time: int, count: int) -> list[int]:
+        return [row[0] for row in self._select("bars", ["time"], "time > ? ORDER BY time LIMIT ?", time, count)]
+
+    def newest_bar_before(self, time: int) -> int | None:
+        newest: int | None = self.journal.value(
+            "SELECT max(time) FROM bars WHERE market = ? AND time < ?", self.id, time
+        )
+        return newest
+
+    def forecasts(self) -> Iterator[Forecast]:
+        return map(Forecast._make, self._select("forecasts", Forecast._fields, "1 ORDER BY time"))
+
+    def newest_forecasts(self, count: int, signals_only: bool = False) -> list[Forecast]:
+        condition = "signal IS NOT NULL" if signals_only else "1"
+        rows = self._select("forecasts", Forecast._fields, f"{condition} ORDER BY time DESC LIMIT ?", count)
+        return [Forecast(*row) for row in rows][::-1]
+
+    def trades(self) -> Iterator[Trade]:
+        return map(Trade._make, self._select("trades", Trade._fields, "1 ORDER BY signal_time"))
+
+    def models_used(self) -> set[str]:
+        return {row[0] for row in self._select("forecasts", ["DISTINCT model"], "model IS NOT NULL")}
+
+    def _insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[object]], conflict: str) -> None:
+        self.journal.insert(table, ("market", *columns), [(self.id, *row) for row in rows], conflict)
+
+    def _select(self, table: str, columns: Sequence[str], condition: str, *parameters: object) -> Iterator[Any]:
+        query = f"SELECT {', '.join(columns)} FROM {table} WHERE market = ? AND {condition}"
+        return self.journal.rows(query, self.id, *parameters)

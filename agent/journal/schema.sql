@@ -1,0 +1,102 @@
+-- Times are the broker's wall clock in seconds since 1970, except those marked "PC", which are true UTC.
+
+CREATE TABLE source (name TEXT NOT NULL);  -- one row: "replay" or "server <name>"
+
+CREATE TABLE revisions (id INTEGER PRIMARY KEY, settings TEXT NOT NULL UNIQUE);
+
+CREATE TABLE markets (
+    id INTEGER PRIMARY KEY,
+    symbol TEXT NOT NULL,
+    timeframe TEXT NOT NULL,
+    last_time INTEGER,       -- the newest closed bar that was taken in
+    forming_time INTEGER,    -- the bar after it
+    instrument TEXT,         -- the symbol's terms, as JSON
+    revision INTEGER REFERENCES revisions,
+    account INTEGER REFERENCES accounts,
+    pinned_model TEXT,
+    serving_model TEXT,
+    model_age INTEGER,       -- in bars
+    model_expiry INTEGER,
+    next_training INTEGER,
+    clock_offset REAL,       -- the broker's clock less true UTC, as last measured
+    followed INTEGER NOT NULL DEFAULT 0,  -- by the latest run
+    activity TEXT,           -- running, waiting, stopped or finished
+    note TEXT,               -- what it is waiting for
+    alive_until REAL,        -- PC: an agent that has not written again by then is gone
+    UNIQUE (symbol, timeframe)
+);
+
+CREATE TABLE bars (
+    market INTEGER NOT NULL REFERENCES markets,
+    time INTEGER NOT NULL,
+    open REAL NOT NULL, high REAL NOT NULL, low REAL NOT NULL, close REAL NOT NULL,
+    tick_volume REAL NOT NULL, spread INTEGER NOT NULL, real_volume REAL NOT NULL,
+    PRIMARY KEY (market, time)
+) WITHOUT ROWID;
+
+CREATE TABLE forecasts (
+    market INTEGER NOT NULL REFERENCES markets,
+    time INTEGER NOT NULL,
+    p_buy REAL, p_sell REAL,
+    signal TEXT CHECK (signal IN ('buy', 'sell')),
+    reason TEXT NOT NULL,
+    model TEXT,
+    trade TEXT,              -- "opened", or why the signal opened none
+    cluster INTEGER, cluster_seen INTEGER, cluster_buys INTEGER, cluster_sells INTEGER,
+    geometry_buy REAL, geometry_sell REAL, base_buy REAL, base_sell REAL,
+    revision INTEGER NOT NULL REFERENCES revisions,
+    PRIMARY KEY (market, time)
+) WITHOUT ROWID;
+
+CREATE TRIGGER forecasts_never_change BEFORE UPDATE ON forecasts
+BEGIN SELECT RAISE(ABORT, 'a forecast is never rewritten'); END;
+CREATE TRIGGER forecasts_never_go BEFORE DELETE ON forecasts
+BEGIN SELECT RAISE(ABORT, 'a forecast is never deleted'); END;
+
+CREATE TABLE accounts (
+    id INTEGER PRIMARY KEY,
+    market INTEGER NOT NULL REFERENCES markets,
+    currency TEXT NOT NULL,
+    starting_balance REAL NOT NULL,
+    opened_after INTEGER NOT NULL  -- it trades the signals of later bars
+);
+
+CREATE TABLE trades (
+    market INTEGER NOT NULL REFERENCES markets,
+    account INTEGER NOT NULL REFERENCES accounts,
+    side TEXT NOT NULL CHECK (side IN ('buy', 'sell')),
+    entry_time INTEGER NOT NULL, entry_price REAL NOT NULL,
+    exit_time INTEGER, exit_price REAL,
+    lots REAL NOT NULL,
+    profit REAL,             -- after every cost; null while open
+    exit_reason TEXT,
+    signal_time INTEGER NOT NULL,
+    probability REAL NOT NULL,
+    stop REAL NOT NULL, target REAL NOT NULL,
+    risk REAL NOT NULL,      -- what the stop would lose
+    spread_cost REAL NOT NULL, slippage_cost REAL NOT NULL, commission REAL NOT NULL, swap REAL NOT NULL,
+    bars_left INTEGER NOT NULL,
+    revision INTEGER NOT NULL REFERENCES revisions,  -- an open trade keeps these terms
+    PRIMARY KEY (market, signal_time)
+) WITHOUT ROWID;
+
+CREATE TABLE trainings (
+    id INTEGER PRIMARY KEY,
+    market INTEGER NOT NULL REFERENCES markets,
+    recipe TEXT NOT NULL,    -- a digest of the settings that the model is made for
+    until INTEGER NOT NULL,  -- the newest bar that it saw
+    started REAL NOT NULL,   -- PC
+    seconds REAL,
+    status TEXT NOT NULL CHECK (status IN ('running', 'promoted', 'rejected', 'failed', 'interrupted', 'damaged')),
+    model TEXT,
+    verdict TEXT
+);
+
+CREATE TABLE epochs (
+    training INTEGER NOT NULL REFERENCES trainings,
+    number INTEGER NOT NULL,
+    total INTEGER NOT NULL,
+    training_loss REAL,
+    validation_loss REAL,
+    PRIMARY KEY (training, number)
+) WITHOUT ROWID;

@@ -1,0 +1,45 @@
+"""Log lines for signals and fills. They are written after the commit, so the log never tells of what was lost."""
+
+import logging
+
+from agent.journal.records import Forecast, Trade
+from agent.market import Market
+from agent.paper.account import OPENED
+from agent.paper.instrument import Instrument
+from agent.report.wording import explain
+from agent.times import format_time
+
+log = logging.getLogger(__name__)
+
+
+def narrate(market: Market, instrument: Instrument, rows: list[Forecast], trades: list[Trade]) -> None:
+    if not log.isEnabledFor(logging.INFO):
+        return
+    digits, lines = instrument.digits, []
+    # Sorted by the bar that caused them, and there in the order exit, signal, entry.
+    for row in rows:
+        if row.signal:
+            notes = [explain(row), "" if row.trade == OPENED else f"no trade: {row.trade}"]
+            text = "; ".join(filter(None, [f"{row.signal.upper()} signal, p = {row.probability:.2f}", *notes]))
+            lines.append((row.time + market.seconds, 1, f"{format_time(row.time)} {text}"))
+        elif row.reason == "bad_bar":
+            lines.append(
+                (row.time + market.seconds, 1, f"{format_time(row.time)} has impossible prices and is left out")
+            )
+    opened_at = {row.time for row in rows if row.trade == OPENED}
+    for trade in trades:
+        if trade.signal_time in opened_at:
+            lines.append((
+                trade.signal_time + market.seconds, 2,
+                f"{format_time(trade.entry_time)} paper {trade.side} {trade.lots:g} lots "
+                f"at {trade.entry_price:.{digits}f}, stop {trade.stop:.{digits}f}, target {trade.target:.{digits}f}",
+            ))  # fmt: skip
+        if trade.exit_time is not None:
+            within_bar = trade.exit_reason in ("stop", "target")
+            lines.append((
+                trade.exit_time - trade.exit_time % min(market.seconds, 60) + within_bar, 0,
+                f"{format_time(trade.exit_time)} paper {trade.side} closed at {trade.exit_price:.{digits}f} "
+                f"({trade.exit_reason}): {trade.profit:+.2f} {instrument.currency}",
+            ))  # fmt: skip
+    for *_, line in sorted(lines):
+        log.info("%s %s", market, line)

@@ -1,0 +1,1 @@
+"""The paper account. Nothing here can send an order."""

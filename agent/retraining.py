@@ -1,0 +1,41 @@
+"""When the next training is due. It follows from the journal, so no restart or clock change repeats or loses one."""
+
+from agent.journal.book import Book
+from agent.recipe import Recipe
+from agent.schedule import Schedule
+from agent.times import FOREVER
+
+_ATTEMPTS = ("promoted", "rejected", "failed")
+
+
+class Retraining:
+    def __init__(self, recipe: Recipe, book: Book) -> None:
+        self._recipe, self._book = recipe, book
+        self.schedule = Schedule(recipe.settings.retrain.schedule)
+
+    def trained_until(self) -> int | None:
+        """The newest bar of the last training that ran to its end; None when the first is still to come."""
+        record = self._book.trainings.newest_with(_ATTEMPTS, self._recipe.key, self._book.state().last_time or 0)
+        return record.until if record else None
+
+    def next_fire(self, times_after: list[int]) -> int:
+        """The first fire time with something new to learn, given the open times of the bars after the last training's.
+
+        The first of those is closed once the second has begun.
+        """
+        return self.schedule.next_after(times_after[1]) if len(times_after) > 1 else FOREVER
+
+    def due(self, now: float) -> int | None:
+        """Live: the newest bar to train on, if a training is due."""
+        state, until = self._book.state(), self.trained_until()
+        if state.last_time is None or state.forming_time is None:
+            return None
+        if until is None:
+            return state.last_time if self._book.count_bars() >= self._recipe.fewest_bars else None
+        first = self.next_fire([*self._book.bar_times_after(until, 2), state.forming_time])
+        if first > now:
+            return None
+        fire = self.schedule.latest(first, now)
+        if state.forming_time < fire:
+            return state.last_time
+        return self._book.newest_bar_before(self._book.newest_bar_before(fire) or 0)
