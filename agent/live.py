@@ -31,7 +31,6 @@ class LiveAgent:
         self._recipe, self._feed, self._clock = recipe, feed, feed.clock
         self._store = ModelStore(home.models)
         self._book = Book(journal, recipe.market)
-        self._book.follow()
         self._retraining = Retraining(recipe, self._book)
         self._training = TrainingProcess(home, recipe, self._book, on_epoch)
         self._clock.offset = self._book.state().clock_offset
@@ -83,6 +82,7 @@ class LiveAgent:
         )
         if not first_training and (batch := self._feed.poll(loop.last_time or 0)):
             loop.process(batch)
+        loop.serving.choose(loop.last_time or 0)
         if not training and (until := self._retraining.due(self._clock.now())) is not None:
             self._training.start(until)
         if self._failures:
@@ -95,6 +95,7 @@ class LiveAgent:
         feed, book, recipe = self._feed, self._book, self._recipe
         feed.connect()
         book.journal.claim(feed.source)
+        book.follow()
         log.info("%s: connected to %s", recipe.market, feed.source)
         loop = Loop(recipe, book, self._store, feed.instrument())
         if book.count_bars() < recipe.fewest_bars:
@@ -104,7 +105,6 @@ class LiveAgent:
                 "%s: %d bars are too few to train on; it starts at %d. Scroll the chart back in the terminal and "
                 "restart Fractor, or choose a shorter timeframe.", recipe.market, count, recipe.fewest_bars,
             )  # fmt: skip
-        loop.serving.choose(loop.last_time or 0)
         return loop
 
     def _beat(self, activity: str, note: str | None) -> None:

@@ -16,6 +16,7 @@ from agent.settings import SETTINGS_VERSION, Settings
 from agent.text import decode
 
 _LARGEST_FILE = 1 << 20
+_COMMAND_LINE = "the command line"
 _SECTIONS = {name: section for name, section in Settings() if name != "version"}
 _KEYS = [f"{name}.{key}" for name, section in _SECTIONS.items() for key, _ in section]
 
@@ -28,9 +29,12 @@ def load_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
         section, dot, key = _plain(name).partition(".")
         if not (equals and dot):
             raise UserError(f'--set takes section.key=value, as in signal.lead=1, not "{override}".')
-        is_text = isinstance(getattr(_SECTIONS.get(section), key, None), str)
-        values.setdefault(section, {})[key] = _value(text.strip(), is_text)
-    return _validate(values, "the command line")
+        if f"{section}.{key}" not in _KEYS:
+            raise _unknown(f"{section}.{key}", _COMMAND_LINE)
+        is_list = isinstance(getattr(_SECTIONS[section], key), tuple)
+        value = [_unquoted(item) for item in text.strip(" []()").split(",")] if is_list else _unquoted(text)
+        values.setdefault(section, {})[key] = value
+    return _validate(values, _COMMAND_LINE)
 
 
 def render_settings(settings: Settings) -> str:
@@ -87,13 +91,16 @@ def _plain_keys(table: dict[str, Any], path: Path) -> dict[str, Any]:
     return plain
 
 
-def _value(text: str, is_text: bool) -> Any:
-    """Shells strip quotes, so text needs none; pydantic turns it into numbers and booleans."""
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
-        return text[1:-1]
-    if not is_text and (text.startswith("[") or "," in text):
-        return [_value(item.strip(), True) for item in text.strip("[]").split(",") if item.strip()]
-    return text
+def _unquoted(text: str) -> str:
+    """Shells strip quotes, so a value needs none; pydantic turns text into numbers and booleans."""
+    text = text.strip()
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
+def _unknown(name: str, origin: str) -> UserError:
+    same_key = [key for key in _KEYS if key.endswith("." + name.rpartition(".")[2])]
+    nearest = difflib.get_close_matches(name, same_key or _KEYS, n=1, cutoff=0)[0]
+    return UserError(f'Unknown setting "{name}" in {origin}. The nearest is "{nearest}".')
 
 
 def _validate(values: dict[str, Any], origin: str) -> Settings:
@@ -106,9 +113,7 @@ def _validate(values: dict[str, Any], origin: str) -> Settings:
     if errors[0]["type"] == "extra_forbidden":
         if len(place) == 1 and isinstance(given, dict) and given:
             name += f".{next(iter(given))}"
-        same_key = [key for key in _KEYS if key.endswith("." + name.rpartition(".")[2])]
-        nearest = difflib.get_close_matches(name, same_key or _KEYS, n=1, cutoff=0)[0]
-        raise UserError(f'Unknown setting "{name}" in {origin}. The nearest is "{nearest}".')
+        raise _unknown(name, origin)
     # A setting that may be "auto" or a number fails once for each.
     causes = [error["msg"].removeprefix("Value error, ") for error in errors if error["loc"][:2] == place]
     cause = ", or ".join(dict.fromkeys(cause.replace("Input should", "it should") for cause in causes))

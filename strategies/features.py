@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from strategies.bars import Bars, Series
+from strategies.fractals import Label
 from strategies.indicators import IndicatorValues, bars_to_forget, compute_indicators
 from strategies.options import FeatureSet, Indicators
 from strategies.rolling import lagged, rolling, rolling_mean
@@ -19,6 +20,7 @@ SHAPE_CLUSTER_WEIGHTS = {
 }  # fmt: skip
 _LONG_RANGE = 120
 _SEASON_DAYS = 20
+_USUAL_FRACTAL_RATE = 0.23
 _LONGEST_REACH = 3000
 
 Columns = dict[str, Series]
@@ -68,11 +70,16 @@ class Features:
         days = Seasons(times, DAY if self.bar_seconds < DAY else WEEK, _SEASON_DAYS, self._season_reach)
         weeks = Seasons(times, WEEK, 3, self._season_reach)
         after_a_closure = np.diff(times, prepend=times[:1]) > self.bar_seconds + DAY
+        # A three-bar fractal, dated at the bar after its apex, which confirms it.
+        confirmed = np.nan_to_num(np.roll(Label().outcomes(bars), 1, axis=0))
         angle = times % DAY * (2 * np.pi / DAY)
         return {
-            "usual_next_range": log_ratio(days.usual_next(span, atr), atr),
+            "usual_next_range": log_ratio(days.usual(span, atr, ahead=1), atr),
+            "usual_later_range": log_ratio(days.usual(span, atr, ahead=2), atr),
             "usual_range": log_ratio(days.usual(span, atr), atr),
-            "last_of_week": weeks.usual_next(after_a_closure.astype(np.float64), 0.0),
+            "last_of_week": weeks.usual(after_a_closure.astype(np.float64), 0.0, ahead=1),
+            "usual_next_buy": days.usual(confirmed[:, 0], _USUAL_FRACTAL_RATE, ahead=2),
+            "usual_next_sell": days.usual(confirmed[:, 1], _USUAL_FRACTAL_RATE, ahead=2),
             "weekday": weekday(times).astype(np.float64),
             "hour": times % DAY / HOUR,
             "hour_sine": np.sin(angle),

@@ -35,14 +35,12 @@ class Seasons:
         for back in range(cycles):
             self._earlier[back] = np.where(found >= oldest, found, count)
             found = previous[found]
-        self._seen = (self._earlier < count).sum(axis=0)
 
-    def usual(self, values: Series, otherwise: Series | float) -> Series:
-        """The mean of `values` at those earlier bars."""
-        padded = np.append(values, 0)
-        total = sum(padded[earlier] for earlier in self._earlier)
-        return np.where(self._seen > 0, total / np.maximum(self._seen, 1), otherwise)
-
-    def usual_next(self, values: Series, otherwise: Series | float) -> Series:
-        """The mean of `values` at the bars that came next, the newest of which is this bar itself."""
-        return self.usual(np.append(values[1:], 0), otherwise)
+    def usual(self, values: Series, otherwise: Series | float, ahead: int = 0) -> Series:
+        """The mean of `values`, `ahead` bars after each of those earlier bars. It never reads past the bar itself."""
+        count = len(values)
+        known = self._earlier <= np.arange(count) - ahead
+        padded = np.concatenate([values[ahead:], np.zeros(ahead + 1)])
+        total = sum(padded[earlier] * usable for earlier, usable in zip(self._earlier, known, strict=True))
+        seen = known.sum(axis=0)
+        return np.where(seen > 0, total / np.maximum(seen, 1), otherwise)

@@ -92,6 +92,7 @@ class Workspace:
 
     def book(self, journal: "Journal") -> "Book":
         books = self.books(journal)
+        books = [book for book in books if book.state().followed] or books
         if len(books) != 1:
             markets = ", ".join(str(book.market) for book in books) or "none yet"
             raise UserError(f"Name one market with --symbol and --timeframe. The journal has: {markets}.")

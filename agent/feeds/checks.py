@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 Mask = NDArray[np.bool_]
 
 _FEWEST_SPARSE_DAYS = 5
-_FEWEST_WHOLE_DAY_BARS = 3
+_NEARBY_DAYS = 5
 
 
 def is_sound(bars: Bars) -> Mask:
@@ -57,23 +57,24 @@ def _sparse_head(bars: Bars) -> Mask:
 
 
 def _whole_day_bars(bars: Bars) -> Mask:
-    """A 00:00 bar that spans all the later bars of its day, and has at least about their summed volume."""
+    """00:00 bars that are really the daily bar, often from another feed and so only roughly equal to the day.
+
+    A real first bar now and then spans its day as well. The defect is told from that by coming day after day.
+    """
     starts = _day_starts(bars)
-    later = np.diff(starts, append=len(bars)) - 1
+    midnight = (bars["time"][starts] % DAY == 0) & (np.diff(starts, append=len(bars)) > 2)
 
     def rest_of_day(combine: np.ufunc, name: str, neutral: float) -> NDArray[np.float64]:
         values = bars[name].copy()
         values[starts] = neutral
-        return np.asarray(combine.reduceat(values, starts))
+        return np.asarray(combine.reduceat(values, starts)[midnight])
 
-    first, volume = bars[starts], rest_of_day(np.add, "tick_volume", 0)
-    spans = (first["high"] >= rest_of_day(np.maximum, "high", 0)) & (
-        first["low"] <= rest_of_day(np.minimum, "low", np.inf)
-    )
-    ends_the_day = first["close"] == bars["close"][starts + later]
-    as_busy = np.where(volume > 0, first["tick_volume"] >= 0.9 * volume, ends_the_day)
-    found = (first["time"] % DAY == 0) & (later >= 2) & spans & as_busy
-    mask = np.zeros(len(bars), bool)
-    # One such bar can be a real crash at midnight; the defect comes in numbers.
-    mask[starts[found]] = found.sum() >= _FEWEST_WHOLE_DAY_BARS
+    mask, first = np.zeros(len(bars), bool), bars[starts[midnight]]
+    if len(first):
+        high, low = rest_of_day(np.maximum, "high", 0), rest_of_day(np.minimum, "low", np.inf)
+        spans = np.minimum(first["high"], high) - np.maximum(first["low"], low) > 0.8 * (high - low)
+        volume = rest_of_day(np.add, "tick_volume", 0)
+        suspect = spans & (first["tick_volume"] >= 0.3 * volume)
+        nearby = np.convolve(suspect, np.ones(2 * _NEARBY_DAYS + 1))[_NEARBY_DAYS:-_NEARBY_DAYS]
+        mask[starts[midnight]] = (nearby >= _NEARBY_DAYS) & (suspect | (first["tick_volume"] > 0.5 * volume))
     return mask

@@ -29,7 +29,9 @@ def mean_interval(values: Sequence[float]) -> dict[str, float | None]:
     if mean is None or count < 5:
         return {"mean": mean, "low": None, "high": None}
     z, freedom = NormalDist().inv_cdf(0.5 + _CONFIDENCE / 2), count - 1
+    # Fisher's expansion of the quantile: within 0.3% from five values on.
     student = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    student += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * freedom**3)
     margin = student * float(np.std(values, ddof=1)) / math.sqrt(count)
     return {"mean": mean, "low": mean - margin, "high": mean + margin}
 

@@ -1,5 +1,6 @@
 """A bars file as checked bars of a known market."""
 
+import logging
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from agent.paper.instrument import CURRENCIES, instrument_for_file
 from agent.settings import Settings
 from agent.times import DAY, format_time
 from strategies.bars import PRICES, Bars, make_bars
+
+log = logging.getLogger(__name__)
 
 
 class FileBars(NamedTuple):
@@ -112,4 +115,9 @@ def _symbol_in(file_name: str, configured: str) -> str:
     before_timeframe = re.match(
         rf"([^_ ,]+)[-_ ,]+({'|'.join(TIMEFRAMES)}|Daily|Weekly|Monthly)(?![A-Za-z0-9])", file_name
     )
-    return before_timeframe[1] if before_timeframe else configured
+    if before_timeframe:
+        return before_timeframe[1]
+    log.warning(
+        "%s does not name its symbol, so it is taken for %s. Give --symbol if it is not.", file_name, configured
+    )
+    return configured

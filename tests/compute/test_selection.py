@@ -1,0 +1,90 @@
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pyopencl as cl
+import pytest
+
+from compute import runtime, selection
+from compute.errors import DeviceError
+
+
+class Hardware(SimpleNamespace):
+    __hash__ = object.__hash__
+
+
+def hardware(name, kind, shared_memory=True, platform="Maker"):
+    return Hardware(
+        name=name, type=kind, host_unified_memory=shared_memory, platform=SimpleNamespace(name=platform),
+        max_compute_units=64 if kind == cl.device_type.CPU else 8, max_clock_frequency=1000,
+    )  # fmt: skip
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    """A processor, a built-in GPU and a graphics card, of which those named in the returned set are broken."""
+    devices = [
+        hardware("processor", cl.device_type.CPU),
+        hardware("built-in", cl.device_type.GPU),
+        hardware("card", cl.device_type.GPU, shared_memory=False),
+    ]
+    broken = set()
+
+    def open_device(each):
+        if each.name in broken:
+            raise DeviceError(f"{each.name} cannot run a kernel.")
+        return each.name
+
+    monkeypatch.setattr(cl, "get_platforms", lambda: [SimpleNamespace(get_devices=lambda kinds: devices)])
+    monkeypatch.setattr(selection, "open_device", open_device)
+    monkeypatch.setattr(selection, "_selected", None)
+    return broken
+
+
+@pytest.mark.parametrize(("wanted", "chosen"), [("auto", "card"), ("cpu", "processor"), ("Built", "built-in")])
+def test_the_best_or_the_named_device_is_chosen(machine, wanted, chosen):
+    assert selection.select_device(wanted) == selection.selected_device() == chosen
+
+
+def test_a_device_that_cannot_run_a_kernel_is_passed_over(machine):
+    machine.update(["card", "built-in"])
+    assert selection.select_device() == "processor"
+    with pytest.raises(DeviceError, match="card cannot run a kernel"):
+        selection.select_device("gpu")
+
+
+def test_an_unknown_name_lists_the_devices(machine):
+    with pytest.raises(DeviceError, match=r'matches "tpu".*card.*processor'):
+        selection.select_device("tpu")
+
+
+def test_an_array_past_the_devices_limit_is_refused(device):
+    with pytest.raises(DeviceError, match="cannot hold"):
+        device.empty(device.hardware.max_mem_alloc_size)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can the environment hide every driver")
+def test_without_any_runtime_the_command_says_how_to_get_one(tmp_path):
+    (tmp_path / "vendors").mkdir()
+    hidden = os.environ | {"OCL_ICD_VENDORS": str(tmp_path / "vendors"), "OCL_ICD_FILENAMES": "none.so"}
+    command = [sys.executable, "-m", "agent", "demo", "--home", tmp_path / "home"]
+    result = subprocess.run(command, env=hidden, capture_output=True, text=True, check=False)
+    assert result.returncode == 2
+    assert "No working OpenCL device" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize(("answer", "registrations"), [(True, 1), (False, 0)])
+def test_the_registry_changes_only_with_consent(monkeypatch, answer, registrations):
+    from agent.cli import resources
+
+    done = []
+    monkeypatch.setattr(runtime, "needs_registration", lambda: True)
+    monkeypatch.setattr(runtime, "register", lambda: done.append(1))
+    monkeypatch.setattr(resources, "_has_a_device", lambda: False)
+    monkeypatch.setattr(resources.typer, "confirm", lambda *arguments, **options: answer)
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True))
+    resources.choose_device("auto")
+    assert len(done) == registrations

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from agent.times import DAY, HOUR
+from strategies.bars import PRICES
+from strategies.features import Features
+from strategies.fractals import Label
+from strategies.indicators import atr
+from strategies.options import Indicators
+from strategies.samples import gather_samples
+from tests.support import demo_bars, random_walk
+
+
+def table(name, bars, seconds=HOUR):
+    return np.stack(list(Features(name, Indicators(), seconds).compute(bars).values()), axis=1)
+
+
+def test_the_published_sets_by_hand():
+    bars = demo_bars()[:200].copy()  # the last opens on Thursday, 12 January 2017, at 05:00
+    bars[-1] = (bars["time"][-1], 1.05, 1.08, 1.04, 1.07, 2500, 0, 0)
+    eight, twelve = table("candles8", bars)[-1], table("candles12", bars)[-1]
+    np.testing.assert_allclose(sorted(eight[:3]), [0.01, 0.02, 0.03])
+    np.testing.assert_allclose(twelve[:7], [0.02, 0.03, -0.01, 2.5, 5, 4, 1])
+    np.testing.assert_array_equal(eight[3:], twelve[7:])
+    assert (len(eight), len(twelve)) == (8, 12)
+
+
+@pytest.mark.parametrize("name", ["shape", "candles8", "candles12"])
+@pytest.mark.parametrize("seconds", [60, 900, HOUR, DAY, 7 * DAY])
+def test_a_bars_features_need_its_lookback_and_nothing_else(name, seconds):
+    bars, lookback = random_walk(4500, seconds=seconds), Features(name, Indicators(), seconds).lookback
+    whole = table(name, bars, seconds)
+    for end in (3100, 3777, 4500):
+        np.testing.assert_allclose(table(name, bars[end - lookback : end], seconds)[-1], whole[end - 1], rtol=1e-9)
+
+
+def test_shape_is_free_of_the_price_and_volume_scale():
+    bars = random_walk(900)
+    scaled = bars.copy()
+    for name in (*PRICES, "tick_volume"):
+        scaled[name] *= 4096
+    np.testing.assert_allclose(table("shape", scaled)[130:], table("shape", bars)[130:], atol=1e-9)
+
+
+def test_shape_stays_finite_on_dead_flat_bars_without_volume():
+    bars = random_walk(900)
+    bars["tick_volume"] = 0
+    for name in PRICES:
+        bars[name][400:700] = 1.2
+    assert np.isfinite(table("shape", bars)[120:]).all()
+
+
+def test_the_usual_next_range_and_the_weeks_end_come_from_the_past():
+    bars = random_walk(800)
+    bars["high"], bars["low"] = bars["open"] + np.where(bars["time"] % DAY == 15 * HOUR, 0.05, 0.01), bars["open"]
+    columns = Features("shape", Indicators(), HOUR).compute(bars)
+    usual = (np.exp(columns["usual_next_range"]) - 0.03) * atr(bars, 14)
+    np.testing.assert_allclose(usual[24:], np.where(bars["time"] % DAY == 14 * HOUR, 0.05, 0.01)[24:])
+    # The first Friday cannot know that it ends the week.
+    assert np.flatnonzero(columns["last_of_week"]).tolist() == [239, 359, 479, 599, 719]
+
+
+@pytest.mark.parametrize("label", [Label(0), Label(1, "williams")])
+def test_rows_line_up_with_their_labels_and_keep_a_gap(label):
+    bars, features = random_walk(1500), Features("candles8", Indicators(), HOUR)
+    samples = gather_samples(bars, features, 20, label, mirror=True)
+    real = slice(0, samples.real)
+    np.testing.assert_array_equal(samples.outcomes[real], label.outcomes(bars)[features.warm_up + 19 :])
+    np.testing.assert_array_equal(samples.outcomes[-samples.real :], samples.outcomes[real, ::-1])
+    assert not (samples.fitting | samples.validating)[samples.real - label.horizon : samples.real + 19].any()
+    gaps = np.subtract.outer(np.flatnonzero(samples.fitting[real]), np.flatnonzero(samples.validating[real]))
+    assert np.abs(gaps).min() > label.horizon
