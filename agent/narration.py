@@ -21,10 +21,10 @@ def narrate(market: Market, instrument: Instrument, rows: list[Forecast], trades
         if row.signal:
             notes = [explain(row), "" if row.trade == OPENED else f"no trade: {row.trade}"]
             text = "; ".join(filter(None, [f"{row.signal.upper()} signal, p = {row.probability:.2f}", *notes]))
-            lines.append((row.time + market.seconds, 1, f"{format_time(row.time)} {text}"))
+            lines.append((row.time + market.seconds, 1, f"bar of {format_time(row.time)}: {text}"))
         elif row.reason == "bad_bar":
             lines.append(
-                (row.time + market.seconds, 1, f"{format_time(row.time)} has impossible prices and is left out")
+                (row.time + market.seconds, 1, f"bar of {format_time(row.time)} has impossible prices and is left out")
             )
     opened_at = {row.time for row in rows if row.trade == OPENED}
     for trade in trades:

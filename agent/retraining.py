@@ -1,9 +1,11 @@
 """When the next training is due. It follows from the journal, so no restart or clock change repeats or loses one."""
 
+import time
+
 from agent.journal.book import Book
 from agent.recipe import Recipe
 from agent.schedule import Schedule
-from agent.times import FOREVER
+from agent.times import FOREVER, HOUR
 
 _ATTEMPTS = ("promoted", "rejected", "failed")
 
@@ -11,11 +13,16 @@ _ATTEMPTS = ("promoted", "rejected", "failed")
 class Retraining:
     def __init__(self, recipe: Recipe, book: Book) -> None:
         self._recipe, self._book = recipe, book
+        self._created = time.time()
         self.schedule = Schedule(recipe.settings.retrain.schedule)
 
     def trained_until(self) -> int | None:
         """The newest bar of the last training that ran to its end; None when the first is still to come."""
-        record = self._book.trainings.newest_with(_ATTEMPTS, self._recipe.key, self._book.state().last_time or 0)
+        trainings, scope = self._book.trainings, (self._recipe.key, self._book.state().last_time or 0)
+        record = trainings.newest_with(_ATTEMPTS, *scope)
+        if record and record.status == "failed" and not trainings.newest_with(("promoted",), *scope):
+            # With no model to fall back on, a failure is tried again at each start and each hour, not next week.
+            return record.until if record.started >= max(self._created, time.time() - HOUR) else None
         return record.until if record else None
 
     def next_fire(self, times_after: list[int]) -> int:

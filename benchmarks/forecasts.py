@@ -82,6 +82,7 @@ def lightgbm(data: Path) -> Rows:
             rows.append({
                 "market": str(history.market), "lead": lead, "bars": ours["scored_bars"],
                 "blend": ours["scores"]["model"]["log_loss"], "LightGBM": peer["scores"]["model"]["log_loss"],
-                "geometry": ours["scores"]["geometry"]["log_loss"], "blend, s": ours["seconds"], "LightGBM, s": peer["seconds"],
+                "geometry": ours["scores"]["geometry"]["log_loss"],
+                "blend, s": ours["seconds"], "LightGBM, s": peer["seconds"],
             })  # fmt: skip
     return rows

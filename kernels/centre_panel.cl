@@ -7,7 +7,12 @@
 INLINE void pack_centre(global const float *centre, int width, int index, global float *panels, global float *norms) {
     global float *lane = panels + (long)(index / LANES) * width * LANES + index % LANES;
     for (int column = 0; column < width; column++) lane[column * LANES] = centre[column];
-    norms[index] = squared_norm(centre, width);
+    float16 squares = 0;
+    for (int column = 0; column < width; column += LANES) {
+        const float16 values = load_own(centre + column, width - column);
+        squares = fma(values, values, squares);
+    }
+    norms[index] = lane_sum(squares);
 }
 
 // dots[r] = the products of row r with each centre of the group.

@@ -11,7 +11,7 @@ KERNEL void kmeans_move(global const long *sums, global const int *sizes, global
         global const long *sum = sums + (long)index * blocks_of(width, LANES) * LANES;
         for (int column = 0; column < width; column += LANES) {
             const float16 mean = convert_float16(vload16(0, sum + column)) / (sizes[index] * scale);
-            const float16 step = mean - load_first(centre + column, width - column, 0);
+            const float16 step = mean - load_own(centre + column, width - column);
             moved = fma(step, step, moved);
             store_first(mean, centre + column, width - column);
         }

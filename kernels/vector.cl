@@ -36,6 +36,14 @@ INLINE float16 load_first(global const float *from, int count, float filler) {
     return select((float16)filler, vload16(0, from), LANE < count);
 }
 
+// The same without touching what follows, for values beside which another work-item writes.
+INLINE float16 load_own(global const float *from, int count) {
+    if (count >= LANES) return vload16(0, from);
+    float lanes[LANES] = {0};
+    for (int lane = 0; lane < count; lane++) lanes[lane] = from[lane];
+    return vload16(0, lanes);
+}
+
 INLINE void store_first(float16 values, global float *to, int count) {
     if (count >= LANES) {
         vstore16(values, 0, to);

@@ -72,14 +72,17 @@ class Features:
         after_a_closure = np.diff(times, prepend=times[:1]) > self.bar_seconds + DAY
         # A three-bar fractal, dated at the bar after its apex, which confirms it.
         confirmed = np.nan_to_num(np.roll(Label().outcomes(bars), 1, axis=0))
+        this_range, next_range, later_range, next_buy, next_sell = days.usual(
+            *((span, ahead, atr) for ahead in (0, 1, 2)), *((side, 2, _USUAL_FRACTAL_RATE) for side in confirmed.T)
+        )
         angle = times % DAY * (2 * np.pi / DAY)
         return {
-            "usual_next_range": log_ratio(days.usual(span, atr, ahead=1), atr),
-            "usual_later_range": log_ratio(days.usual(span, atr, ahead=2), atr),
-            "usual_range": log_ratio(days.usual(span, atr), atr),
-            "last_of_week": weeks.usual(after_a_closure.astype(np.float64), 0.0, ahead=1),
-            "usual_next_buy": days.usual(confirmed[:, 0], _USUAL_FRACTAL_RATE, ahead=2),
-            "usual_next_sell": days.usual(confirmed[:, 1], _USUAL_FRACTAL_RATE, ahead=2),
+            "usual_range": log_ratio(this_range, atr),
+            "usual_next_range": log_ratio(next_range, atr),
+            "usual_later_range": log_ratio(later_range, atr),
+            "usual_next_buy": next_buy,
+            "usual_next_sell": next_sell,
+            "last_of_week": weeks.usual((after_a_closure.astype(np.float64), 1, 0.0))[0],
             "weekday": weekday(times).astype(np.float64),
             "hour": times % DAY / HOUR,
             "hour_sine": np.sin(angle),

@@ -8,6 +8,7 @@ from strategies.bars import Series
 HOUR = 3600
 DAY = 24 * HOUR
 WEEK = 7 * DAY
+_FARTHEST_AHEAD = 2
 
 
 def weekday(times: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -16,7 +17,7 @@ def weekday(times: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 class Seasons:
-    """Links each bar to the earlier bars at the same point of a cycle, at most `reach` bars back.
+    """Links each bar to the earlier bars at the same point of a cycle, from 2 to `reach` bars back.
 
     Going by bars that exist, not by the clock, steps over weekends, holidays and daily breaks.
     """
@@ -29,18 +30,26 @@ class Seasons:
         # Index `count` stands for "none", and leads to itself.
         previous = np.full(count + 1, count)
         previous[order[1:][same_phase]] = order[:-1][same_phase]
-        oldest = np.arange(count) - reach
         self._earlier = np.empty((cycles, count), np.intp)
-        found = previous[:count]
-        for back in range(cycles):
-            self._earlier[back] = np.where(found >= oldest, found, count)
-            found = previous[found]
+        self._earlier[0] = previous[:count]
+        for back in range(1, cycles):
+            self._earlier[back] = previous[self._earlier[back - 1]]
+        distance = np.arange(count) - self._earlier
+        linked = (distance >= _FARTHEST_AHEAD) & (distance <= reach)
+        self._earlier[~linked] = count
+        self._seen = linked.sum(axis=0)
 
-    def usual(self, values: Series, otherwise: Series | float, ahead: int = 0) -> Series:
-        """The mean of `values`, `ahead` bars after each of those earlier bars. It never reads past the bar itself."""
-        count = len(values)
-        known = self._earlier <= np.arange(count) - ahead
-        padded = np.concatenate([values[ahead:], np.zeros(ahead + 1)])
-        total = sum(padded[earlier] * usable for earlier, usable in zip(self._earlier, known, strict=True))
-        seen = known.sum(axis=0)
-        return np.where(seen > 0, total / np.maximum(seen, 1), otherwise)
+    def usual(self, *wanted: tuple[Series, int, Series | float]) -> list[Series]:
+        """For each (values, ahead, otherwise): the mean of the values `ahead` bars after those earlier bars.
+
+        With `ahead` at most 2, that never reads past the bar itself.
+        """
+        count = len(self._seen)
+        table = np.zeros((count + 1, len(wanted)))
+        for column, (values, ahead, _) in enumerate(wanted):
+            table[: max(count - ahead, 0), column] = values[ahead:]
+        total = np.zeros((count, len(wanted)))
+        for earlier in self._earlier:
+            total += table.take(earlier, axis=0)
+        means = total.T / np.maximum(self._seen, 1)
+        return [np.where(self._seen > 0, mean, otherwise) for mean, (*_, otherwise) in zip(means, wanted, strict=True)]

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from agent.journal.database import Journal
+from agent.times import parse_date
 from tests.support import ROOT, csv_rows, demo_bars, random_walk, save_bars
 
 FORECAST_COLUMNS = "symbol,timeframe,time,p_buy,p_sell,signal,reason,model,"
@@ -21,6 +22,15 @@ def file(tmp_path):
 def refused(outcome, message):
     assert (outcome.status, outcome.out) == (2, "")
     assert re.fullmatch(f"Error: .*{message}.*\n", outcome.err), outcome.err
+
+
+def replay_into_a_trade(fractor, file, *options):
+    """Replays, an hour further each time, until a position is open. Returns its row."""
+    for hour in range(3, 20):
+        fractor("run", "--replay", file, "--to", f"2017-02-21 {hour:02}:00", *options)
+        if held := [row for row in csv_rows(fractor("trades", "--csv").out) if not row["exit_time"]]:
+            return held[0]
+    raise AssertionError("no position was opened")
 
 
 def test_the_demo(fractor, home):
@@ -156,19 +166,18 @@ def test_models_are_listed_shown_pinned_and_backtested(fractor, file, tmp_path):
 
 
 def test_an_open_trade_keeps_its_terms_and_results_are_per_revision(fractor, file):
-    fractor("run", "--replay", file, "--to", "2017-02-21", "--set", "paper.slippage_points=50")
-    held = csv_rows(fractor("trades", "--csv").out)[-1]
+    held = replay_into_a_trade(fractor, file, "--set", "paper.commission_per_lot=7", "--set", "paper.hold_bars=2")
     fractor("run", "--replay", file)
     (closed,) = (row for row in csv_rows(fractor("trades", "--csv").out) if row["entry_time"] == held["entry_time"])
-    assert (held["exit_time"], closed["revision"]) == ("", "1")
-    assert float(closed["slippage_cost"]) == pytest.approx(2 * float(held["slippage_cost"]))
+    assert (closed["revision"], float(closed["commission"])) == ("1", pytest.approx(7 * float(closed["lots"])))
+    assert parse_date(closed["exit_time"]) <= parse_date(closed["entry_time"]) + 2 * 3600
     old, new = (json.loads(fractor("report", "--json", *option).out) for option in (("--revision", 1), ()))
     assert old["to"] < new["from"]
-    assert old["paper"]["costs"]["slippage"] > 0 == new["paper"]["costs"]["slippage"]
+    assert old["paper"]["costs"]["commission"] > 0 == new["paper"]["costs"]["commission"]
 
 
 def test_paper_reset_archives_the_account(fractor, file):
-    fractor("run", "--replay", file, "--to", "2017-02-21")
+    replay_into_a_trade(fractor, file)
     assert "Archived paper account 1" in fractor("paper", "reset").out
     fractor("run", "--replay", file, "--set", "paper.balance=5000")
     trades = csv_rows(fractor("trades", "--csv").out)

@@ -125,12 +125,15 @@ def test_a_killed_training_leaves_the_old_model_serving(desk):
     assert (len(desk.book.models_used()), len(list(desk.book.forecasts()))) == (1, 32)
 
 
-def test_a_hung_training_is_stopped(desk):
+def test_a_hung_training_is_stopped_and_without_a_model_a_restart_tries_again(desk):
     desk.start("retrain.timeout_minutes=0.0001")
     desk.finish_training(1)
     assert "stopped after" in desk.book.trainings.newest().verdict
     desk.close_bars(930, 930)
     assert [row.reason for row in desk.book.forecasts()] == ["no_model"]
+    desk.start()
+    desk.finish_training(2)
+    assert desk.statuses() == ["failed", "promoted"]
 
 
 def test_with_too_little_history_it_journals_bars_until_it_can_train(desk, caplog):

@@ -39,7 +39,10 @@ def find_layout(lines: list[str], name: str) -> Layout:
     table = tables[separator]
     first = next((number for number, cells in enumerate(table) if _is_bar(cells)), None)
     if first is None:
-        raise UserError(f"{name} holds no bars: no line has a date and four prices. Export bars (not ticks) as CSV.")
+        raise UserError(
+            f"{name} holds no bars: no line has a date and four prices. "
+            "Export bars (not ticks) as CSV, with the dates shown as dates and not as a spreadsheet's day numbers."
+        )
     headers = [cells for cells in table[:first] if len(_named_columns(cells).keys() & {*PRICES, "volume"}) >= 2]
     if not headers and first and sum(map(bool, table[first - 1])) >= sum(map(bool, table[first])) - 1:
         headers = [table[first - 1]]

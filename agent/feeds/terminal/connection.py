@@ -86,9 +86,10 @@ class Connection:
 
 
 def _is_running(folder: str) -> bool:
-    for process in psutil.process_iter(["name"]):
-        if (process.info["name"] or "").lower().startswith("terminal"):
-            with contextlib.suppress(psutil.Error):
-                if Path(process.exe()).parent == Path(folder):
-                    return True
+    for process in psutil.process_iter():
+        # Many processes may not be inspected, and under Wine 8 none may.
+        with contextlib.suppress(psutil.Error, OSError):
+            program = Path(process.exe())
+            if program.parent == Path(folder) and program.name.lower().startswith("terminal"):
+                return True
     return False

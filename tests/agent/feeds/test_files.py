@@ -33,8 +33,8 @@ def read(tmp_path):
 @settings(max_examples=120)
 @given(
     form=st.sampled_from(
-        ["%Y-%m-%d %H:%M:%S", "%Y.%m.%d|%H:%M", "%d.%m.%Y %H:%M:%S.000 GMT+0200", "%m/%d/%Y %I:%M %p", "%d/%m/%y|%H:%M:%S",
-         "%Y%m%d %H%M%S", "%Y-%m-%dT%H:%M:%SZ", "%d-%b-%Y %H:%M", "epoch", "epoch000"]
+        ["%Y-%m-%d %H:%M:%S", "%Y.%m.%d|%H:%M", "%d.%m.%Y %H:%M:%S.000 GMT+0200", "%m/%d/%Y %I:%M %p",
+         "%d/%m/%y|%H:%M:%S", "%Y%m%d %H%M%S", "%Y-%m-%dT%H:%M:%SZ", "%d-%b-%Y %H:%M", "epoch", "epoch000"]
     ),
     separator=st.sampled_from(",;\t|"),
     decimal=st.sampled_from(".,"),

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# What users install must carry the kernels, the schema, the template and the demo's bars.
+set -euo pipefail
+source .ci/common.sh
+checkout=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+uv build --quiet --out-dir "$scratch/dist"
+cd "$scratch"
+for source in dist/*.whl "git+file://$checkout"; do
+  rm -rf environment fractor-demo
+  uv venv --quiet environment
+  uv pip install --quiet --python environment "$source"
+  environment/bin/fractor demo | grep "edge after costs"
+  test -s fractor-demo/chart.png
+done
