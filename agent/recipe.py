@@ -13,6 +13,7 @@ import numpy as np
 
 from agent.errors import UserError
 from agent.market import Market
+from agent.schedule import Schedule
 from agent.settings import Settings
 from agent.times import DAY
 from strategies.bars import Bars
@@ -39,7 +40,7 @@ def recipe_key(recipe: dict[str, Any], features_version: int = FEATURES_VERSION)
 
 
 def task_for(settings: Settings, market: Market) -> Task:
-    label = Label(settings.signal.lead, settings.signal.fractal)
+    label = Label(settings.signal.lead, settings.signal.fractal, market.seconds)
     return Task(market.seconds, label, settings.indicators, settings.training)
 
 
@@ -61,7 +62,8 @@ class Recipe:
                 f"Set training.history_bars to at least {self.fewest_bars} for {name} on {market.timeframe}."
             )
         expiry = settings.retrain.expire_bars
-        self.expiry_bars = max(90 * DAY // market.seconds, 100) if expiry == "auto" else expiry
+        lifetime = max(90 * DAY, 2 * Schedule(settings.retrain.schedule).longest_wait())
+        self.expiry_bars = max(lifetime // market.seconds, 100) if expiry == "auto" else expiry
 
     def require_history(self, count: int, origin: str, fix: str) -> None:
         if count < self.fewest_bars:

@@ -10,7 +10,7 @@ from datetime import UTC
 from apscheduler.triggers.combining import OrTrigger
 from apscheduler.triggers.cron import CronTrigger
 
-from agent.times import FOREVER, as_datetime
+from agent.times import DAY, FOREVER, as_datetime
 
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
@@ -27,6 +27,11 @@ class Schedule:
     def next_after(self, time: float) -> int:
         fire = self._trigger and self._trigger.get_next_fire_time(None, as_datetime(int(time) + 1))
         return int(fire.timestamp()) if fire else FOREVER
+
+    def longest_wait(self) -> int:
+        """Seconds from a month's middle to the next fire, at worst; 0 when off."""
+        starts = range(15 * DAY, 365 * DAY, 30 * DAY) if self._trigger else ()
+        return max((self.next_after(start) - start for start in starts), default=0)
 
     def latest(self, first: int, now: float) -> int:
         """Of the fire times from `first` (itself one) up to `now`, the last: what was missed runs once."""

@@ -113,7 +113,7 @@ class RetrainSettings(Section):
         description="Cron text on the broker's clock (minute hour day month weekday; 0 is Sunday), or off.",
     )
     expire_bars: Auto | Annotated[int, Field(ge=1)] = Field(
-        "auto", description="A model this many bars old gives no signal. auto: 90 days' worth, and at least 100."
+        "auto", description="A model this many bars old gives no signal. auto: 90 days, 100 bars or two retrainings."
     )
     timeout_minutes: Positive = Field(240.0, description="A live training that takes longer is stopped as failed.")
     keep_models: int = Field(10, ge=1, description="The newest models to keep, besides all that made a forecast.")

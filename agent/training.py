@@ -75,10 +75,12 @@ class Trainer:
         parent = serving if serving and self._may_continue(serving.card, len(bars)) else None
         state = self._fit(fitted, parent, on_epoch)
 
-        def labelled(values: NDArray[Any]) -> NDArray[Any]:
-            return values[-held_out : -task.label.horizon]
+        answers = task.label.outcomes(bars[-held_out - 2 :])[-held_out:]
 
-        outcomes = labelled(task.label.outcomes(bars[-held_out - 2 :]))
+        def labelled(values: NDArray[Any]) -> NDArray[Any]:
+            return np.asarray(values[-held_out:][~np.isnan(answers[:, 0])])
+
+        outcomes = labelled(answers)
         baselines = Baselines.fit(task, fitted)
         forecasts = {
             "model": labelled(recipe.forecast(state, bars, held_out).probabilities),

@@ -8,6 +8,7 @@ from pathlib import Path
 _BENCHMARKS = {
     "kmeans": ("kmeans", "run"),
     "latency": ("latency", "run"),
+    "reading": ("reading", "run"),
     "strategies": ("forecasts", "strategies"),
     "published": ("forecasts", "published"),
     "parts": ("forecasts", "parts"),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from agent.feeds.batch import History
-from agent.feeds.files.reader import read_history
+from agent.feeds.files.history import read_history
 from agent.settings import Settings
 
 Rows = list[dict[str, Any]]
@@ -25,4 +25,4 @@ def timed(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
 
 
 def eurusd(data: Path) -> History:
-    return read_history(data / "EURUSD_H1.csv", Settings())
+    return read_history([data / "EURUSD_H1.csv"], Settings())

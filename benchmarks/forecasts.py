@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from agent.feeds.files.reader import read_history
+from agent.feeds.files.history import read_history
 from agent.settings import Settings
 from agent.times import format_time
 from benchmarks.common import Rows, timed
@@ -73,7 +73,7 @@ def lightgbm(data: Path) -> Rows:
     """`blend` and LightGBM on every file: the last 40% of it, with the same features, history and retraining dates."""
     rows = []
     for file in sorted(data.iterdir()):
-        history = read_history(file, Settings())
+        history = read_history([file], Settings())
         start = format_time(history.bars["time"][len(history.bars) * 3 // 5])
         span = REFERENCE_SPAN if file.name == "EURUSD_H1.csv" else ("--from", start)
         schedule = f"retrain.schedule={_SCHEDULES.get(history.market.timeframe, _QUARTERLY)}"

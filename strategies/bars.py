@@ -16,6 +16,7 @@ BAR = np.dtype(
     ]
 )
 COLUMNS: tuple[str, ...] = BAR.names or ()
+_LONGEST_CLOSURE = 5 * 86_400
 
 Bars: TypeAlias = NDArray[np.void]
 Series: TypeAlias = NDArray[np.float64]
@@ -27,6 +28,11 @@ def make_bars(**columns: Any) -> Bars:
     for name, values in columns.items():
         bars[name] = values
     return bars
+
+
+def is_long_hole(gaps: Any, bar_seconds: int) -> Any:
+    """Whether neighbouring bars lie farther apart than a weekend and a holiday can explain."""
+    return gaps > bar_seconds + _LONGEST_CLOSURE
 
 
 def mirrored(bars: Bars) -> Bars:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from strategies.bars import Bars, Series
+from strategies.bars import Bars, Series, is_long_hole
 from strategies.options import Fractal
 from strategies.rolling import lagged
 
@@ -18,6 +18,7 @@ class Label:
 
     lead: int = 0
     fractal: Fractal = "three-bar"
+    bar_seconds: int | None = None  # when given, a fractal whose bars span a long hole is unknown
 
     @property
     def horizon(self) -> int:
@@ -32,6 +33,9 @@ class Label:
         wing = self.horizon - self.lead
         known = apexes[wing : max(len(bars) - wing, 0)]
         result[wing - self.lead : wing - self.lead + len(known)] = known
+        if self.bar_seconds:
+            for before in np.flatnonzero(is_long_hole(np.diff(bars["time"]), self.bar_seconds)):
+                result[max(before + 1 - self.horizon, 0) : before + 1 + wing - self.lead] = np.nan
         return result
 
     def possible(self, bars: Bars) -> NDArray[np.bool_]:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from agent.feeds.batch import History
     from compute.device import Device
 
+ALL_BARS = 5_000_000
+
 
 def choose_device(wanted: str) -> "Device":
     from compute.selection import select_device
@@ -37,12 +39,15 @@ def _has_a_device() -> bool:
     return subprocess.run([sys.executable, "-c", check], capture_output=True, check=False).returncode == 0
 
 
-def load_history(workspace: Workspace, file: Path | None, terminal_bars: int) -> "History":
-    """The file's bars, or the terminal's, extended back by what the journal has stored from the same server."""
-    if file:
-        from agent.feeds.files.reader import read_history
+def load_history(workspace: Workspace, files: list[Path] | None, terminal_bars: int = ALL_BARS) -> "History":
+    """The files' bars, or the terminal's, extended back by what the journal has stored from the same server."""
+    if files:
+        from agent.feeds.checks import report
+        from agent.feeds.files.history import read_history
 
-        return read_history(file, workspace.settings, workspace.named("symbol"), workspace.named("timeframe"))
+        history = read_history(files, workspace.settings, workspace.named("symbol"), workspace.named("timeframe"))
+        report(history.findings, history.origin)
+        return history
 
     import numpy as np
 

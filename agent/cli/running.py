@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from agent.cli.options import (
-    FileArgument,
+    FilesArgument,
     FromOption,
     HomeOption,
     SetOption,
@@ -35,7 +35,7 @@ def run(
     timeframe: TimeframeOption = None,
     strategy: StrategyOption = None,
     replay: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Take the bars from a file, not the terminal.")
+        list[Path] | None, typer.Option(metavar="FILE", help="Take the bars from a file. Repeatable.")
     ] = None,
     start: FromOption = None,
     end: ToOption = None,
@@ -80,12 +80,12 @@ def _run_live(workspace: Workspace) -> None:
         log.info("%s: stopped", recipe.market)
 
 
-def _run_replay(workspace: Workspace, file: Path, start: int | None, end: int | None, pace: float | None) -> None:
+def _run_replay(workspace: Workspace, files: list[Path], start: int | None, end: int | None, pace: float | None) -> None:
     from agent.journal.database import Journal
     from agent.recipe import Recipe
     from agent.replay import choose_span, replay_into_home
 
-    home, history = workspace.home, load_history(workspace, file, 0)
+    home, history = workspace.home, load_history(workspace, files)
     recipe = Recipe(workspace.settings, history.market, home.folder)
     span = choose_span(history, recipe, start, end, needs_training=not home.journal.exists())
     choose_device(workspace.settings.compute.device)
@@ -102,7 +102,7 @@ def _run_replay(workspace: Workspace, file: Path, start: int | None, end: int | 
 
 @app.command(epilog="Example: fractor train EURUSD_H1.csv --to 2024-01-01")
 def train(
-    context: typer.Context, file: FileArgument = None, end: ToOption = None,
+    context: typer.Context, files: FilesArgument = None, end: ToOption = None,
     symbol: SymbolOption = None, timeframe: TimeframeOption = None, strategy: StrategyOption = None,
     home: HomeOption = None, overrides: SetOption = None,
 ) -> None:  # fmt: skip
@@ -116,7 +116,7 @@ def train(
 
     workspace = Workspace.of(context, home, overrides, symbol, timeframe, strategy)
     settings, until = workspace.settings, date_or_none(end)
-    history = load_history(workspace, file, settings.training.history_bars)
+    history = load_history(workspace, files, settings.training.history_bars)
     recipe, store = Recipe(settings, history.market, workspace.home.folder), ModelStore(workspace.home.models)
     bars = history.bars[:-1] if until is None else history.bars[:-1][history.bars["time"][:-1] < until]
     recipe.require_history(len(bars), history.origin, "Give a longer history.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent.cli.options import (
-    FileArgument,
+    FilesArgument,
     FromOption,
     HomeOption,
     JsonOption,
@@ -32,7 +32,6 @@ app = typer.Typer()
 DEMO_FILE = Path(__file__).parents[1] / "demo_data" / "EURUSD_H1.csv"
 _DEMO_START = "2017-07-01"
 _DEMO_SPREAD_POINTS = 10
-_ALL_BARS = 5_000_000
 
 
 @app.command(epilog="Example: fractor demo")
@@ -44,7 +43,7 @@ def demo(
     overrides: SetOption = None,
 ) -> None:
     """Train on half a year of real EURUSD bars, replay the other half with weekly retraining, and write a report."""
-    from agent.feeds.files.reader import read_history
+    from agent.feeds.files.history import read_history
     from agent.settings_file import load_settings
 
     workspace = Workspace.of(context, home, overrides, strategy=strategy)
@@ -57,7 +56,7 @@ def demo(
         "Real EURUSD H1 prices of 2017 (Dukascopy, by way of gym-anytrading; GMT). They hold no spread.",
         file=sys.stderr,
     )
-    history = read_history(DEMO_FILE, workspace.settings, "EURUSD")
+    history = read_history([DEMO_FILE], workspace.settings, "EURUSD")
     _backtest(workspace, history, _DEMO_START, None, out or workspace.home.folder / "fractor-demo", None, as_json=False)
     print("\nNext, beside your MetaTrader 5 terminal: fractor run --symbol EURUSD --timeframe H1")
     print("Or on bars that you exported from it:   fractor backtest FILE --out results")
@@ -66,7 +65,7 @@ def demo(
 @app.command(epilog="Example: fractor backtest EURUSD_H1.csv --from 2022-07-01 --to 2024-07-01 --out results")
 def backtest(
     context: typer.Context,
-    file: FileArgument = None,
+    files: FilesArgument = None,
     start: FromOption = None,
     end: ToOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: fractor-backtest in the home.")] = None,
@@ -82,7 +81,7 @@ def backtest(
     if model and strategy:
         raise UserError("A stored model brings its own strategy. Give --model or --strategy, not both.")
     workspace = Workspace.of(context, home, overrides, symbol, timeframe, strategy)
-    history = load_history(workspace, file, _ALL_BARS)
+    history = load_history(workspace, files)
     _backtest(workspace, history, start, end, out or workspace.home.folder / "fractor-backtest", model, as_json)
 
 

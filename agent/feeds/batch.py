@@ -1,11 +1,12 @@
 """What every feed hands to the loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agent.feeds.checks import Finding
 from agent.market import Market
 from agent.paper.instrument import Instrument
 from strategies.bars import Bars
@@ -29,6 +30,7 @@ class History:
     bars: Bars
     instrument: Instrument
     origin: str  # for messages
+    findings: list[Finding] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

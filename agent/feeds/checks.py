@@ -1,42 +1,118 @@
-"""Defects in bars. `is_sound` needs only the bar itself; `clean` runs once on a file or on downloaded history."""
+"""Defects in bars, from a file or from the terminal.
+
+`is_sound` needs only the bar itself, and is the live check. `clean` also looks at later bars, so it runs once on a file
+or on downloaded history, before the loop.
+"""
 
 import logging
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agent.times import DAY, format_time
-from strategies.bars import PRICES, Bars
+from strategies.bars import PRICES, Bars, is_long_hole
 
 log = logging.getLogger(__name__)
 Mask = NDArray[np.bool_]
 
+_LARGEST_STRAY = 0.01  # of the price; an open or close farther outside its range is a wrong number
 _FEWEST_SPARSE_DAYS = 5
 _NEARBY_DAYS = 5
+_FILLER_SPREAD_DAYS, _FILLER_SPREAD_BARS, _FILLER_SPREAD_FACTOR = 30, 100, 3
+_LEFT_OUT = "left out"
+
+
+class Finding(NamedTuple):
+    defect: str
+    bars: int
+    first: str
+    last: str
+    action: str
+
+    @classmethod
+    def at(cls, times: NDArray[np.int64], defect: str, action: str) -> list["Finding"]:
+        """One finding for the bars at these times, or none."""
+        return [cls(defect, len(times), format_time(times.min()), format_time(times.max()), action)] if len(times) else []
+
+
+def report(findings: list[Finding], origin: str) -> None:
+    for each in findings:
+        log.warning("%s: %s (%d, from %s to %s): %s.", origin, each.defect, each.bars, each.first, each.last, each.action)
 
 
 def is_sound(bars: Bars) -> Mask:
-    sound = (bars["high"] >= bars["low"]) & np.isfinite(bars["tick_volume"] + bars["real_volume"])
-    for name in PRICES:
-        sound &= np.isfinite(bars[name]) & (bars[name] > 0)
-    return np.asarray(sound & (bars["tick_volume"] >= 0))
+    sound = np.isfinite(bars["high"] + bars["tick_volume"] + bars["real_volume"]) & (bars["tick_volume"] >= 0)
+    return np.asarray(sound & (bars["low"] > 0) & within_range(bars))
 
 
-def clean(bars: Bars, bar_seconds: int, origin: str) -> Bars:
-    """Leaves out what would poison a model, and says so."""
-    checks = {
-        "have impossible prices": lambda bars: ~is_sound(bars),
-        "are flat fillers without volume": _fillers,
+def within_range(bars: Bars) -> Mask:
+    ends = bars["open"], bars["close"]
+    return np.asarray((np.maximum(*ends) <= bars["high"]) & (np.minimum(*ends) >= bars["low"]))
+
+
+def in_order(bars: Bars) -> tuple[NDArray[np.intp], list[Finding]]:
+    """Which rows give the bars oldest first, taking the last row of each time. Newest first is no defect."""
+    times, steps = bars["time"], np.diff(bars["time"])
+    if (steps > 0).all():
+        return np.arange(len(bars)), []
+    misplaced = min(steps < 0, steps > 0, key=np.count_nonzero)
+    order = np.argsort(times, kind="stable")
+    repeated = np.append(np.diff(times[order]) == 0, False)
+    findings = Finding.at(times[1:][misplaced], "bars out of order", "sorted")
+    return order[~repeated], findings + Finding.at(times[order][repeated], "repeated bars", "taken once")
+
+
+def clean(bars: Bars, bar_seconds: int) -> tuple[Bars, list[Finding]]:
+    """Leaves out or mends what would poison a model or a fill."""
+    bars, findings = _widen_ranges(bars)
+    checks: dict[str, Callable[[Bars], Mask]] = {
+        "bars with impossible prices": lambda bars: ~is_sound(bars),
+        "flat filler bars without volume": _fillers,
     }
-    if bar_seconds <= DAY // 4:
-        checks["are daily bars at the head of an intraday history"] = _sparse_head
-        checks["are midnight bars that hold the whole day, and so leak the future"] = _whole_day_bars
-    for cause, check in checks.items():
+    if bar_seconds <= DAY // 2:
+        checks["daily bars at the head of an intraday history"] = _sparse_head
+        checks["midnight bars that hold the whole day, and so leak the future"] = _whole_day_bars
+    for defect, check in checks.items():
         if len(bars) and (defective := check(bars)).any():
-            first, last = map(format_time, bars["time"][defective][[0, -1]])
-            log.warning("%s: left out %d bars that %s (%s to %s).", origin, defective.sum(), cause, first, last)
+            findings += Finding.at(bars["time"][defective], defect, _LEFT_OUT)
             bars = bars[~defective]
-    return bars
+
+    if len(bars) and (filler := _filler_spreads(bars)).any():
+        bars, usual = bars.copy(), int(np.median(bars["spread"][~filler & (bars["spread"] > 0)]))
+        bars["spread"][filler] = usual
+        findings += Finding.at(bars["time"][filler], "bars with a filler spread", f"given the usual {usual} points")
+    for before in np.flatnonzero(is_long_hole(np.diff(bars["time"]), bar_seconds)):
+        findings += Finding.at(bars["time"][before : before + 2], "bars beside a long hole", "no label or entry spans it")
+    return bars, findings
+
+
+def _widen_ranges(bars: Bars) -> tuple[Bars, list[Finding]]:
+    """Some sources take the open or close from another feed than the high and low."""
+    rows = np.flatnonzero(~within_range(bars) & (bars["high"] >= bars["low"]))
+    prices = np.stack([bars[name][rows] for name in PRICES])
+    high, low = prices.max(axis=0), prices.min(axis=0)
+    with np.errstate(invalid="ignore"):
+        slight = np.maximum(high - bars["high"][rows], bars["low"][rows] - low) <= _LARGEST_STRAY * low
+    if slight.any():
+        bars = bars.copy()
+        bars["high"][rows[slight]], bars["low"][rows[slight]] = high[slight], low[slight]
+    return bars, Finding.at(bars["time"][rows[slight]], "bars that open or close just outside their range", "widened")
+
+
+def _filler_spreads(bars: Bars) -> Mask:
+    """One value for a month on end, far from what the spread is wherever it varies. A fixed spread is no defect."""
+    spreads = bars["spread"]
+    starts = np.flatnonzero(np.diff(spreads, prepend=-1))
+    lengths = np.diff(starts, append=len(bars))
+    days = (bars["time"][starts + lengths - 1] - bars["time"][starts]) / DAY
+    constant = np.repeat((lengths >= _FILLER_SPREAD_BARS) & (days >= _FILLER_SPREAD_DAYS), lengths)
+    varying = spreads[~constant & (spreads > 0)]
+    if len(varying) < len(bars) / 4:
+        return np.zeros(len(bars), bool)
+    ratio = spreads / np.median(varying)
+    return np.asarray(constant & (spreads > 0) & ((ratio >= _FILLER_SPREAD_FACTOR) | (ratio <= 1 / _FILLER_SPREAD_FACTOR)))
 
 
 def _fillers(bars: Bars) -> Mask:

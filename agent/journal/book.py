@@ -41,6 +41,7 @@ class Book:
 
     def add_forecasts(self, forecasts: Sequence[Forecast]) -> None:
         self._insert("forecasts", Forecast._fields, forecasts, "ABORT")
+        self._insert("used_models", ["model"], [[model] for model in {row.model for row in forecasts} if model], "IGNORE")
 
     def save_trades(self, trades: Sequence[Trade]) -> None:
         self._insert("trades", Trade._fields, trades, "REPLACE")
@@ -99,7 +100,7 @@ class Book:
         return map(Trade._make, self._select("trades", Trade._fields, "1 ORDER BY signal_time"))
 
     def models_used(self) -> set[str]:
-        return {row[0] for row in self._select("forecasts", ["DISTINCT model"], "model IS NOT NULL")}
+        return {row[0] for row in self._select("used_models", ["model"], "1")}
 
     def _insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[object]], conflict: str) -> None:
         self.journal.insert(table, ("market", *columns), [(self.id, *row) for row in rows], conflict)

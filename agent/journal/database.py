@@ -49,7 +49,7 @@ class Journal:
                 if self.value("PRAGMA user_version") == 0:
                     schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
                     # executescript would commit first, and let two new processes both create the tables.
-                    for statement in schema.replace("END;\n", "END;\n\n").split("\n\n"):
+                    for statement in schema.split("\n\n"):
                         self.connection.execute(statement)
                     self.connection.execute(f"PRAGMA user_version = {JOURNAL_VERSION}")
 

@@ -1,3 +1,4 @@
+-- A blank line ends each statement.
 -- Times are the broker's wall clock in seconds since 1970, except those marked "PC", which are true UTC.
 
 CREATE TABLE source (name TEXT NOT NULL);  -- one row: "replay" or "server <name>"
@@ -48,8 +49,15 @@ CREATE TABLE forecasts (
     PRIMARY KEY (market, time)
 ) WITHOUT ROWID;
 
+CREATE TABLE used_models (  -- the distinct models of the forecasts, so that pruning need not read them all
+    market INTEGER NOT NULL REFERENCES markets,
+    model TEXT NOT NULL,
+    PRIMARY KEY (market, model)
+) WITHOUT ROWID;
+
 CREATE TRIGGER forecasts_never_change BEFORE UPDATE ON forecasts
 BEGIN SELECT RAISE(ABORT, 'a forecast is never rewritten'); END;
+
 CREATE TRIGGER forecasts_never_go BEFORE DELETE ON forecasts
 BEGIN SELECT RAISE(ABORT, 'a forecast is never deleted'); END;
 
@@ -91,6 +99,8 @@ CREATE TABLE trainings (
     model TEXT,
     verdict TEXT
 );
+
+CREATE INDEX trainings_by_span ON trainings (market, recipe, until);
 
 CREATE TABLE epochs (
     training INTEGER NOT NULL REFERENCES trainings,

@@ -12,6 +12,7 @@ from agent.paper.instrument import Instrument
 from agent.paper.moments import Moment, Quote
 from agent.settings import PaperSettings
 from agent.times import DAY, HOUR, WEEK, DailyWindow, parse_time_of_day
+from strategies.bars import is_long_hole
 
 OPENED = "opened"
 _STOP_SPREADS = 3
@@ -114,6 +115,7 @@ class PaperAccount:
         widest = (paper.max_spread_points or math.inf) * self.instrument.point
         refusals = {
             "in_position": self.position is not None,
+            "long_hole": is_long_hole(quote.time - moment.time, self.bar_seconds),
             "side_off": paper.sides not in ("both", side),
             "outside_hours": not self.terms.hours.covers(quote.time),
             "weekend": self.terms.weekend_is_near(quote.time, self.bar_seconds),

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from agent.feeds.files.reader import read_bars
 from agent.journal.database import Journal
 from agent.times import parse_date
 from tests.support import ROOT, csv_rows, demo_bars, random_walk, save_bars
@@ -106,7 +107,7 @@ def test_no_terminal_installed(fractor, terminal):
         ("backtest FILE --from 2017-01-15", 'Too little history.*Start at "2017-02-14 04:00:00"'),
         ("backtest FILE --from 2018-01-01", "Change --from or --to"),
         ("backtest FILE --from 1/2/2017", "not a date"),
-        ("backtest FILE --timeframe H4", "holds H1 bars"),
+        ("backtest FILE --timeframe M15", "holds H1 bars"),
         ("backtest FILE --set compute.device=abacus", "No OpenCL device matches"),
         ("backtest FILE --model ../../x", "no model"),
         ("backtest FILE --out FILE", "Check the path"),
@@ -213,6 +214,28 @@ def test_convert_prints_canonical_bars_with_indicators(fractor, file):
     lines = fractor("data", "convert", file, "--indicators").out.splitlines()
     assert lines[0] == "time,open,high,low,close,tick_volume,spread,real_volume,rsi,cci,atr,macd,macd_signal"
     assert lines[1] == "2017-01-01 22:00:00,1.05236,1.05253,1.05221,1.05227,144,0,0,,,,0.0,"
+
+
+def test_check_tells_what_a_backtest_would_leave_out(fractor, file, tmp_path):
+    assert "No defect found" in fractor("data", "check", file).out
+    bars = demo_bars()[:100].copy()
+    bars["low"][7] = -1
+    dirty = save_bars(bars, tmp_path / "USDCAD.csv")
+    found = json.loads(fractor("data", "check", dirty, "--json").out)
+    assert (found["symbol"], found["timeframe"], found["digits"], found["bars"]) == ("USDCAD", "H1", 5, 99)
+    assert [(each["first"], each["action"]) for each in found["findings"]] == [("2017-01-02 05:00:00", "left out")]
+    assert "impossible prices" in fractor("data", "check", dirty).out
+    cleaned = fractor("data", "convert", dirty, "--clean")
+    assert (len(csv_rows(cleaned.out)), "impossible prices" in cleaned.err) == (99, True)
+    assert len(csv_rows(fractor("data", "convert", dirty, "--timeframe", "d1").out)) == 5
+
+
+def test_pull_saves_the_terminals_bars_and_never_overwrites(fractor, terminal, tmp_path):
+    terminal.load(random_walk(1000), 900)
+    pull = ("data", "pull", "--bars", 500, "--out", tmp_path / "pulled.csv", "--set", "terminal.poll_seconds=0.01")
+    assert "501 bars" in fractor(*pull).err
+    assert (read_bars(tmp_path / "pulled.csv").bars[:-1] == random_walk(1000)[400:900]).all()
+    refused(fractor(*pull), "Name a new file")
 
 
 def test_the_home_comes_from_the_option_then_the_environment(fractor, tmp_path, monkeypatch):

@@ -157,3 +157,15 @@ def test_minute_bars_are_judged_in_blocks_when_they_span_too_few_days():
     rival, outcomes = np.full((600, 2), 0.5), np.ones((600, 2))
     candidate = rival * np.random.default_rng(0).uniform(0.7, 1, rival.shape)
     assert not judge(candidate, {"rival": rival}, outcomes, DAY + 60 * np.arange(600)).promoted
+
+
+def test_a_hole_among_the_held_out_bars_is_not_scored(tmp_path):
+    trainer = trainer_for(tmp_path)
+    card = trainer.store.load(trainer.train(np.delete(BARS[:1300], range(1100, 1250))).model).card
+    assert card.held_out_bars == 230 - 3
+    assert 0.2 < card.scores["model"]["log_loss"] < 0.5
+
+
+@pytest.mark.parametrize(("schedule", "days"), [("0 6 * * sat", 90), ("off", 90), ("0 0 1 1 *", 700)])
+def test_a_slow_schedule_gives_a_model_longer_to_live(tmp_path, schedule, days):
+    assert trainer_for(tmp_path, f"retrain.schedule={schedule}").recipe.expiry_bars == days * 24

@@ -43,3 +43,13 @@ def test_a_known_outcome_never_changes(label, highs, cut):
     np.testing.assert_array_equal(
         label.outcomes(with_highs(highs[:cut]))[:known], label.outcomes(with_highs(highs))[:known]
     )
+
+
+@given(LABELS, st.lists(st.integers(0, 4), min_size=20, max_size=20), st.integers(1, 19))
+def test_no_label_spans_a_long_hole_but_a_holiday_weekend_is_none(label, highs, cut):
+    bars, aware = with_highs(highs), Label(label.lead, label.fractal, bar_seconds=3600)
+    bars["time"][cut:] += 4 * 86_400
+    np.testing.assert_array_equal(aware.outcomes(bars), label.outcomes(bars))
+    bars["time"][cut:] += 2 * 86_400
+    apart = np.concatenate([label.outcomes(bars[:cut]), label.outcomes(bars[cut:])])
+    np.testing.assert_array_equal(aware.outcomes(bars), apart)

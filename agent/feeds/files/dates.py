@@ -38,24 +38,22 @@ def looks_like_time_of_day(cell: str) -> bool:
 
 
 def parse_times(dates: "pd.Series[str]", clocks: "pd.Series[str] | None", order: str, name: str) -> Seconds:
-    dates = dates.fillna("").str.strip()
-    if re.fullmatch(_EPOCH, dates.iloc[0]):
+    if re.fullmatch(_EPOCH, example := str(dates.iloc[0]).strip()):
         numbers = pd.to_numeric(dates, errors="coerce").to_numpy(np.float64)
-        return np.asarray(np.round(numbers / 1000 ** ((len(dates.iloc[0].partition(".")[0]) - 9) // 3)))
+        return np.asarray(np.round(numbers / 1000 ** ((len(example.partition(".")[0]) - 9) // 3)))
     if clocks is None:
-        days = dates.str.replace(_TIME_AT_END, "", regex=True)
         clocks = dates.str.replace(r"^.*?(,?[ Tt_]+(\d\d?:\d\d.*|\d{6}.*))?$", r"\2", regex=True)
-    else:
-        days, clocks = dates.str.replace(_TIME_AT_END, "", regex=True), clocks.fillna("")
+        dates = dates.str.replace(_TIME_AT_END, "", regex=True)
     # Days and times of day repeat, so each spelling is parsed once.
-    day_codes, day_texts = pd.factorize(days)
-    clock_codes, clock_texts = pd.factorize(clocks)
+    day_codes, day_texts = pd.factorize(dates.fillna(""))
+    clock_codes, clock_texts = pd.factorize(clocks.fillna(""))
+    days = [re.sub(_TIME_AT_END, "", text).strip() for text in day_texts]
     time_of_day = np.array([_seconds_of_day(text.strip()) for text in clock_texts])[clock_codes]
     readings = {
-        each: np.array([_day_number(text, each) for text in day_texts])[day_codes] * DAY + time_of_day
+        each: np.array([_day_number(text, each) for text in days])[day_codes] * DAY + time_of_day
         for each in (("day-first", "month-first") if order == "auto" else (order,))
     }
-    return _settle_order(list(readings.values()), name, dates.iloc[0])
+    return _settle_order(list(readings.values()), name, example)
 
 
 def _settle_order(readings: list[Seconds], name: str, example: str) -> Seconds:

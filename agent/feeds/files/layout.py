@@ -1,6 +1,7 @@
 """What each column of a table of bars means, from its name or, without a header, its place."""
 
 import csv
+import itertools
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -20,7 +21,9 @@ _NAMES = {
     "volume": "realvolume volume vol volumen v",
     "spread": "spread",
     "ask_close": "askclose closeask",
+    "symbol": "symbol ticker instrument pair",
 }
+TEXT_COLUMNS = ("date", "time_of_day", "symbol")
 _SEPARATORS = "\t;,| "
 _NUMBER = re.compile(r"[-+]?[$€£]?\d[\d.,'\s]*(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -29,6 +32,7 @@ _NUMBER = re.compile(r"[-+]?[$€£]?\d[\d.,'\s]*(e[-+]?\d+)?", re.IGNORECASE)
 class Layout:
     separator: str
     first_line: int  # of data, counted from 0
+    title: str
     columns: dict[str, int]  # by meaning: date, time_of_day, and the keys of _NAMES
 
 
@@ -39,6 +43,8 @@ def find_layout(lines: list[str], name: str) -> Layout:
     table = tables[separator]
     first = next((number for number, cells in enumerate(table) if _is_bar(cells)), None)
     if first is None:
+        for header in (cells for cells in itertools.chain(*tables.values()) if len(cells) > 2):
+            _refuse_other_kinds(header, name)
         raise UserError(
             f"{name} holds no bars: no line has a date and four prices. "
             "Export bars (not ticks) as CSV, with the dates shown as dates and not as a spreadsheet's day numbers."
@@ -48,7 +54,8 @@ def find_layout(lines: list[str], name: str) -> Layout:
         headers = [table[first - 1]]
     while first and any(map(looks_like_date, table[first - 1][:2])) and sum(map(bool, table[first - 1])) > 3:
         first -= 1  # a damaged bar is no title
-    return Layout(separator, first, find_columns(headers[-1] if headers else None, table[first], name))
+    title = " ".join(lines[: table.index(headers[-1]) if headers else first])
+    return Layout(separator, first, title, find_columns(headers[-1] if headers else None, table[first], name))
 
 
 def find_columns(header: list[str] | None, first_row: list[str], name: str) -> dict[str, int]:
@@ -68,16 +75,24 @@ def find_columns(header: list[str] | None, first_row: list[str], name: str) -> d
         )
 
     named = _named_columns(header)
+    _refuse_other_kinds(header, name)
     if missing := [price for price in PRICES if price not in named]:
         raise UserError(
             f"{name} has no column for {', '.join(missing)}; its header is: {' '.join(header)[:200]}. "
             "It must hold bars, in columns named time, open, high, low and close."
         )
     # A header may lack a name for the index, or have one name for both the date and the time.
-    shift = (
-        max(0, max(columns.values()) + 1 - min(named.values())) if set(columns.values()) & set(named.values()) else 0
-    )
+    first_price = min(named[price] for price in PRICES)
+    shift = max(columns.values()) + 1 - first_price if first_price in columns.values() else 0
     return columns | {meaning: place + shift for meaning, place in named.items() if place + shift < len(first_row)}
+
+
+def _refuse_other_kinds(header: list[str], name: str) -> None:
+    names = set(map(_plain, header))
+    if {"bid", "ask"} <= names and "high" not in names:
+        raise UserError(f"{name} holds ticks, not bars. In the terminal's Symbols window, export from the Bars tab.")
+    if {"profit", "type"} <= names and "high" not in names:
+        raise UserError(f"{name} is a report of trades, not bars. Export bars from the terminal's Symbols window.")
 
 
 def _named_columns(header: list[str]) -> dict[str, int]:

@@ -46,6 +46,7 @@ def parse_numbers(column: "pd.Series[str]", decimal: str) -> Series:
 
 def count_digits(prices: Series) -> int:
     """The decimals that the prices are quoted in. Prices with a float's noise count as having seven figures."""
+    prices = prices[:: len(prices) // 20_000 + 1]
     for digits in range(10):
         scaled = prices * 10.0**digits
         if np.mean(np.abs(scaled - np.round(scaled)) <= 1e-7 * scaled) > 0.999 or np.median(scaled) >= 1e6:

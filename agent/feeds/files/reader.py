@@ -1,50 +1,35 @@
-"""A bars file as checked bars of a known market."""
+"""One file's bars as they stand, oldest first."""
 
-import logging
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agent.errors import UserError
-from agent.feeds.batch import History
-from agent.feeds.checks import clean, is_sound
+from agent.feeds.checks import Finding, in_order, within_range
 from agent.feeds.files.dates import parse_times
+from agent.feeds.files.layout import TEXT_COLUMNS
+from agent.feeds.files.naming import symbol_in
 from agent.feeds.files.numbers import count_digits, parse_numbers
 from agent.feeds.files.table import read_table
-from agent.market import TIMEFRAMES, Market
-from agent.paper.instrument import CURRENCIES, instrument_for_file
-from agent.settings import Settings
-from agent.times import DAY, format_time
-from strategies.bars import PRICES, Bars, make_bars
-
-log = logging.getLogger(__name__)
+from agent.times import format_time
+from strategies.bars import PRICES, Bars, Series, make_bars
 
 
 class FileBars(NamedTuple):
+    name: str
     bars: Bars
     digits: int
-
-
-def read_history(path: Path, settings: Settings, symbol: str | None = None, timeframe: str | None = None) -> History:
-    """`symbol` and `timeframe` are those that the user named for this file, if any."""
-    bars, digits = read_bars(path, settings.files.date_order)
-    market = Market(symbol or _symbol_in(path.name, settings.market.symbol), _timeframe_of(bars, path.name))
-    if timeframe and timeframe != market.timeframe:
-        raise UserError(f"{path.name} holds {market.timeframe} bars, not {timeframe}. Leave the timeframe out.")
-    bars = clean(bars, market.seconds, path.name)
-    if len(bars) < 2:
-        raise UserError(f"{path.name} has no closed bar with possible prices. Export the bars again.")
-    return History(market, bars, instrument_for_file(market.symbol, digits, settings), path.name)
+    symbol: str | None  # from a column or the title
+    findings: list[Finding]
 
 
 def read_bars(path: Path, date_order: str = "auto") -> FileBars:
-    """The file's bars as they stand, oldest first."""
-    cells, decimal = read_table(path)
+    cells, decimal, title = read_table(path)
     if len(cells.columns.intersection(list(PRICES))) < len(PRICES):
         raise UserError(f"{path.name} has fewer values in a line than names in its header. Export it again.")
-    numbers = {str(name): parse_numbers(cells[name], decimal) for name in cells if name not in ("date", "time_of_day")}
+    numbers = {str(name): parse_numbers(cells[name], decimal) for name in cells if name not in TEXT_COLUMNS}
     times = parse_times(cells["date"], cells.get("time_of_day"), date_order, path.name)
 
     # A line without any price is a gap, a note or a repeated header. One with only some is damaged.
@@ -53,71 +38,44 @@ def read_bars(path: Path, date_order: str = "auto") -> FileBars:
     if (damaged := is_bar & (unread.any(axis=0) | ~(times >= 0))).any():
         line = cells.iloc[int(damaged.argmax())]
         shown = " ".join(line.dropna().astype(str))[:200]
-        raise UserError(
-            f"{path.name}, line {line.name}: the date or a price cannot be read in: {shown}. Mend or delete it."
-        )
+        raise UserError(f"{path.name}, line {line.name}: the date or a price cannot be read in: {shown}. Mend or delete it.")
+    symbols = cells["symbol"][is_bar].dropna().unique().tolist() if "symbol" in cells else []
+    if len(symbols) > 1:
+        raise UserError(f"{path.name} holds several symbols ({', '.join(map(str, symbols[:5]))}). Save one to a file.")
 
-    columns = {name: np.nan_to_num(values[is_bar], posinf=np.inf, neginf=-np.inf) for name, values in numbers.items()}
+    columns = {name: values[is_bar] for name, values in numbers.items()}
+    for name in columns.keys() - set(PRICES):
+        columns[name][np.isnan(columns[name])] = 0
     closes = columns["close"][np.isfinite(columns["close"]) & (columns["close"] > 0)]
     digits = count_digits(closes) if len(closes) else 0
-    if (ask := columns.pop("ask_close", None)) is not None:
-        columns.setdefault("spread", (ask - columns["close"]) * 10.0**digits)
     if (volume := columns.pop("volume", None)) is not None:
         columns["real_volume" if "tick_volume" in columns else "tick_volume"] = volume
-    columns["spread"] = np.clip(np.round(columns.get("spread", 0)), 0, 2**31)
-    bars = _in_order(make_bars(time=times[is_bar], **columns), cells.index.to_numpy()[is_bar], path.name)
-    _check_price_columns(bars, path.name)
-    return FileBars(bars, digits)
+    columns["spread"] = _spread_points(columns.get("spread"), columns.pop("ask_close", None), columns["close"], digits)
+    bars = make_bars(time=times[is_bar], **columns)
+    if not len(bars) or within_range(bars).mean() < 0.5:
+        raise UserError(f"In {path.name}, most opens and closes do not lie between low and high. Check the columns' names.")
+
+    kept, findings = in_order(bars)
+    if len(kept) < len(bars):
+        _refuse_conflicts(bars, kept, cells.index.to_numpy()[is_bar], path.name)
+    findings += Finding.at(times[~is_bar & (times >= 0)].astype(np.int64), "dates without prices", "left out")
+    symbol = str(symbols[0]).strip() if symbols else symbol_in(title)
+    return FileBars(path.name, bars[kept], digits, symbol, findings)
 
 
-def _in_order(bars: Bars, lines: np.ndarray, name: str) -> Bars:
-    if (np.diff(bars["time"]) > 0).all():
-        return bars
-    order = np.argsort(bars["time"], kind="stable")
-    bars, lines = bars[order], lines[order]
-    repeated = np.diff(bars["time"]) == 0
-    if (conflicts := repeated & (bars[1:] != bars[:-1])).any():
-        at = int(conflicts.argmax())
+def _spread_points(spread: Series | None, ask: Series | None, close: Series, digits: int) -> Series:
+    if spread is None:
+        spread = np.zeros(len(close)) if ask is None else np.nan_to_num(ask - close) * 10.0**digits
+    elif 0 < spread.max(initial=0) < 1:  # a price, not points
+        spread = spread * 10.0**digits
+    return np.asarray(np.clip(np.round(spread), 0, 2**31))
+
+
+def _refuse_conflicts(bars: Bars, kept: NDArray[np.intp], lines: NDArray[np.int64], name: str) -> None:
+    twins = kept[np.searchsorted(bars["time"][kept], bars["time"])]
+    if (conflicts := bars != bars[twins]).any():
+        row = int(conflicts.argmax())
         raise UserError(
-            f"{name}, lines {lines[at]} and {lines[at + 1]}: two bars differ at {format_time(bars['time'][at])}. "
-            "Delete one; a file holds one symbol and one timeframe, with the time of day of each bar."
+            f"{name}, lines {lines[row]} and {lines[twins[row]]}: two bars differ at {format_time(bars['time'][row])}. "
+            "Delete one; a file holds bars (not ticks) of one symbol and timeframe, each with its time of day."
         )
-    return np.delete(bars, np.flatnonzero(repeated))
-
-
-def _check_price_columns(bars: Bars, name: str) -> None:
-    """Some sources' closes stray a little outside the range; columns in another order put most there."""
-    ends = np.stack([bars["open"], bars["close"]])
-    fitting = is_sound(bars) & (ends.max(axis=0) <= bars["high"]) & (ends.min(axis=0) >= bars["low"])
-    if not len(bars) or fitting.mean() < 0.5:
-        raise UserError(f"In {name}, most opens and closes do not lie between low and high. Check the columns' names.")
-
-
-def _timeframe_of(bars: Bars, name: str) -> str:
-    if len(bars) < 2:
-        raise UserError(f"Too little history: {name} holds a single bar. Export a longer span.")
-    steps, counts = np.unique(np.diff(bars["time"]), return_counts=True)
-    step = int(steps[counts.argmax()])
-    for timeframe, (seconds, _) in TIMEFRAMES.items():
-        if step == seconds or (timeframe == "MN1" and 28 * DAY <= step <= seconds):
-            return timeframe
-    raise UserError(
-        f"The lines of {name} are mostly {step} seconds apart, which is no timeframe. Export bars, not ticks."
-    )
-
-
-def _symbol_in(file_name: str, configured: str) -> str:
-    if configured.lower() in file_name.lower():
-        return configured
-    codes = "|".join(sorted(CURRENCIES))
-    if pair := re.search(rf"({codes}|XAU|XAG|BTC|ETH)[-_ ]?({codes})", file_name.upper()):
-        return pair[1] + pair[2]
-    before_timeframe = re.match(
-        rf"([^_ ,]+)[-_ ,]+({'|'.join(TIMEFRAMES)}|Daily|Weekly|Monthly)(?![A-Za-z0-9])", file_name
-    )
-    if before_timeframe:
-        return before_timeframe[1]
-    log.warning(
-        "%s does not name its symbol, so it is taken for %s. Give --symbol if it is not.", file_name, configured
-    )
-    return configured

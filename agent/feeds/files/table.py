@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow
 
 from agent.errors import UserError
-from agent.feeds.files.layout import find_columns, find_layout
+from agent.feeds.files.layout import TEXT_COLUMNS, find_columns, find_layout
 from agent.feeds.files.numbers import decimal_mark
 from agent.text import decode
 from strategies.bars import PRICES
@@ -25,11 +25,14 @@ _HEAD_LINES = 300
 class Table(NamedTuple):
     cells: pd.DataFrame  # indexed by line number
     decimal: str
+    title: str = ""
 
 
 def read_table(path: Path) -> Table:
     if not path.is_file():
         raise UserError(f"There is no file {path}. Check the name; `fractor demo` needs none.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".htm", ".html"):
+        raise UserError(f"{path.name} is a workbook or a page, as trade reports are. If it holds bars, save it as CSV.")
     try:
         content = _content(path)
         return _parquet(content, path.name) if content.startswith(b"PAR1") else _text(content, path.name)
@@ -52,7 +55,7 @@ def _content(path: Path) -> bytes:
         content = path.read_bytes()
     if content is None or len(content) > LARGEST_FILE:
         raise UserError(f"{path} is over {LARGEST_FILE >> 30} GB. Export a shorter span or a longer timeframe.")
-    if not content.strip():
+    if not content or content.isspace():
         raise UserError(f"{path} is empty. Export the bars again.")
     return content
 
@@ -63,7 +66,7 @@ def _parquet(content: bytes, name: str) -> Table:
         raise UserError(f"{name} holds no bars. Export them again.")
     columns = find_columns([str(each) for each in frame.columns], frame.iloc[:1].astype(str).iloc[0].tolist(), name)
     cells = pd.DataFrame({meaning: frame.iloc[:, place] for meaning, place in columns.items()})
-    return Table(cells.astype({each: str for each in ("date", "time_of_day") if each in cells}), ".")
+    return Table(cells.astype({each: str for each in TEXT_COLUMNS if each in cells}), ".")
 
 
 def _text(content: bytes, name: str) -> Table:
@@ -83,7 +86,7 @@ def _text(content: bytes, name: str) -> Table:
     )
     for _ in range(layout.first_line):
         text.readline()
-    times = [place for meaning, place in layout.columns.items() if meaning in ("date", "time_of_day")]
+    times = [place for meaning, place in layout.columns.items() if meaning in TEXT_COLUMNS]
     # With a decimal comma, pandas would read a volume of 1.234 as a fraction.
     as_text = layout.columns.values() if decimal == "," else times
     cells = pd.read_csv(
@@ -91,4 +94,4 @@ def _text(content: bytes, name: str) -> Table:
         dtype=dict.fromkeys(as_text, str), skipinitialspace=True, skip_blank_lines=False, low_memory=False,
     )  # fmt: skip
     cells.index += layout.first_line + 1
-    return Table(cells.rename(columns={place: meaning for meaning, place in layout.columns.items()}), decimal)
+    return Table(cells.rename(columns={place: meaning for meaning, place in layout.columns.items()}), decimal, layout.title)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from agent.feeds.batch import Batch, History, Tick
-from agent.feeds.checks import clean
+from agent.feeds.checks import clean, in_order, report
 from agent.feeds.terminal.clock import BrokerClock
 from agent.feeds.terminal.connection import INVALID_PARAMETERS, Connection
 from agent.feeds.terminal.link import ChildLink, Link, TerminalDown
@@ -56,7 +56,9 @@ class TerminalFeed:
             log.warning(
                 '%s: raise "Max bars in chart" (Tools, Options, Charts) and restart the terminal for more.', self.market
             )
-        bars = np.concatenate([clean(rates[:-1], self.market.seconds, str(self.market)), rates[-1:]])
+        closed, findings = clean(rates[:-1], self.market.seconds)
+        report(findings, str(self.market))
+        bars = np.concatenate([closed, rates[-1:]])
         if len(bars) < 2:
             raise TerminalDown(f"The terminal has no closed bar of {self.symbol} yet. Open its chart there.")
         first, last = map(format_time, bars["time"][[0, -2]])
@@ -148,7 +150,8 @@ class TerminalFeed:
                 "copy_rates_from_pos", self.symbol, TIMEFRAMES[self.market.timeframe].code, 0, count
             )
             if reply.value is not None and len(reply.value):
-                return make_bars(**{name: reply.value[name] for name in COLUMNS})
+                bars = make_bars(**{name: reply.value[name] for name in COLUMNS})
+                return bars[in_order(bars)[0]]
             if reply.value is not None or reply.code != INVALID_PARAMETERS or count <= _POLL_BARS:
                 return make_bars(time=[])
             self._most_bars = count // 2  # terminals refuse counts near their cap

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from agent.errors import UserError
 from agent.feeds.checks import clean
 from agent.feeds.files import table
-from agent.feeds.files.reader import read_bars, read_history
+from agent.feeds.files.reader import read_bars
+from agent.feeds.files.history import read_history
 from agent.settings import Settings
 from agent.times import DAY, HOUR, as_datetime, format_time
 from strategies.bars import PRICES
@@ -115,8 +116,12 @@ def test_dates_that_can_be_read_both_ways_need_the_option(read):
         (bytes(range(256)) * 9, "not a text file|holds no bars"),
         (
             "<DATE>\t<TIME>\t<BID>\t<ASK>\t<LAST>\t<VOLUME>\n2024.01.31\t13:00:00.120\t1.1\t1.2\t0\t0\n",
-            "no column for open",
+            "holds ticks",
         ),
+        ("time,bid,ask\n2024-01-31 13:00:01,1.1,1.2\n", "holds ticks"),
+        ("Time,Symbol,Type,Volume,Price,S / L,T / P,Profit\n2024.01.31 13:00:05,EURUSD,buy,1,1.1,1.0,1.2,9\n", "of trades"),
+        ("time,first,top,bottom,final\n" + ROWS, "no column for open"),
+        ("symbol," + HEADER + "A," + ROWS.replace("\n", "\nB,", 1), "several symbols"),
         (HEADER + ROWS + "2024-01-31 15:00,1.3,1.", "line 4"),
         (HEADER + "2024-01-31 12:00,1.1,oops,1.0,1.2\n" + ROWS, "line 2"),
         (HEADER + "\n" + ROWS + "2024-02-31 15:00,1.2,1.4,1.1,1.3\n", "line 5"),
@@ -148,7 +153,7 @@ def test_a_mutated_file_gives_bars_or_a_message(tmp_path, edits):
         content = content[:place] + bytes([byte]) + content[place + length :]
     (tmp_path / "EURUSD.csv").write_bytes(content)
     with contextlib.suppress(UserError):
-        assert (np.diff(read_history(tmp_path / "EURUSD.csv", Settings()).bars["time"]) > 0).all()
+        assert (np.diff(read_history([tmp_path / "EURUSD.csv"], Settings()).bars["time"]) > 0).all()
 
 
 @pytest.mark.parametrize(
@@ -156,23 +161,9 @@ def test_a_mutated_file_gives_bars_or_a_message(tmp_path, edits):
     [("gbpjpy.csv", 900, "GBPJPY M15"), ("US30_Daily_2018.csv", DAY, "US30 D1"), ("export.csv", 4 * HOUR, "EURUSD H4")],
 )
 def test_the_market_comes_from_the_name_and_the_spacing(tmp_path, caplog, name, seconds, market):
-    history = read_history(save_bars(random_walk(60, seconds=seconds, digits=3), tmp_path / name), Settings())
+    history = read_history([save_bars(random_walk(60, seconds=seconds, digits=3), tmp_path / name)], Settings())
     assert (str(history.market), history.instrument.digits) == (market, 3)
     assert ("Give --symbol" in caplog.text) == (name == "export.csv")
-
-
-def test_defects_are_left_out_and_real_oddities_kept(caplog):
-    bars = random_walk(1200)
-    for start in [*range(0, 240, 24), 960]:  # ten days running, and one real crash at midnight
-        day = bars[start : start + 24]
-        bars[start] = (*day[0].tolist()[:2], day["high"].max(), day["low"].min(), day["close"][-1], 12_000, 10, 0)
-    bars[500]["low"], bars[501]["high"] = np.nan, 0.5
-    for name in PRICES:
-        bars[name][600:603] = 1.2
-    bars["tick_volume"][600:602] = 0
-    kept = np.isin(bars["time"], clean(bars, HOUR, "file")["time"])
-    assert np.flatnonzero(~kept).tolist() == [*range(0, 240, 24), 500, 501, 600, 601]
-    assert "10 bars that are midnight bars" in caplog.text
 
 
 @needs_shared_data
@@ -182,4 +173,37 @@ def test_every_real_form_is_read_whole_and_clean_files_lose_nothing():
         if path.suffix != ".parquet":
             assert path.read_bytes().count(b"\n") - len(bars) in (0, 1), path.name
         if path.parent.name == "bars":
-            assert len(read_history(path, Settings()).bars) == len(bars), path.name
+            assert len(read_history([path], Settings()).bars) == len(bars), path.name
+
+
+@pytest.mark.parametrize(
+    "text", ["GBP/JPY hourly\n" + HEADER + ROWS, "ticker," + HEADER + "".join(f"GBPJPY,{row}\n" for row in ROWS.splitlines())]
+)
+def test_the_symbol_may_stand_in_the_title_or_a_column(tmp_path, text):
+    (tmp_path / "bars.csv").write_text(text)
+    assert read_history([tmp_path / "bars.csv"], Settings()).market.symbol == "GBPJPY"
+
+
+def test_a_spread_given_as_a_price_becomes_points(read):
+    assert read("time,open,high,low,close,spread\n2024-01-31,1.10001,1.10003,1.1,1.10002,0.00012\n")["spread"] == [12]
+
+
+def test_files_join_in_any_order_and_a_later_export_finishes_the_forming_bar(tmp_path):
+    bars = random_walk(300)
+    early = bars[:150].copy()
+    early["close"][-1] = early["open"][-1]
+    paths = [save_bars(part, tmp_path / f"{n}.csv") for n, part in enumerate([bars[250:], early, bars[100:250]])]
+    np.testing.assert_array_equal(read_history(paths, Settings()).bars, bars)
+
+
+@pytest.mark.parametrize(
+    ("other", "name", "message"),
+    [
+        (random_walk(99, seed=1), "b.csv", "differ at 2021-01-04 00:00"),
+        (random_walk(99, start="2022-01-03"), "GBPUSD.csv", r"different markets \(EURUSD, GBPUSD"),
+        (random_walk(99, start="2022-01-03", seconds=900), "b.csv", r"different markets \(H1, M15"),
+    ],
+)
+def test_files_of_different_sources_do_not_join(tmp_path, other, name, message):
+    with pytest.raises(UserError, match=message):
+        read_history([save_bars(random_walk(50), tmp_path / "EURUSD.csv"), save_bars(other, tmp_path / name)], Settings())

@@ -49,10 +49,15 @@ def test_history_gets_all_there_is(terminal, caplog, world, count):
     assert ("Max bars in chart" in caplog.text) == (count < 1000)
 
 
+def test_repeated_and_misplaced_bars_in_a_reply_come_once_and_in_order(terminal):
+    jumbled = np.concatenate([BARS[:100], BARS[150:200], BARS[90:150], BARS[200:]])
+    np.testing.assert_array_equal(connected(terminal, 310, jumbled).history(5000).bars[:-1], BARS[:300])
+
+
 def test_a_sparse_daily_head_is_trimmed_and_told(terminal, caplog):
     bars = np.concatenate([BARS[:480:24], BARS[480:]])
     np.testing.assert_array_equal(connected(terminal, 500, bars).history(5000).bars[:-1], BARS[480:960])
-    assert "20 bars that are daily bars" in caplog.text
+    assert "daily bars at the head of an intraday history (20," in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -156,6 +156,7 @@ def test_margin_caps_the_lots():
         ("paper.balance=100", {}, "too_small"),
         ("paper.flat_on_friday=21:00", {"start": "2024-01-12 20:00"}, "weekend"),
         ("paper.sides=both", {"start": "2024-01-09 22:00"}, "rollover"),
+        ("paper.sides=both", {"steps": [0, 240]}, "long_hole"),
         ("paper.sides=both", {"atr": 0}, "no_range"),
         ("paper.sides=both", {"tick": Tick(parse_date("2024-01-09 11:00:09"), 1.1, 1.1001, 1.1, 1.11)}, "price_moved"),
     ],
