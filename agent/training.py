@@ -84,7 +84,7 @@ class Trainer:
         baselines = Baselines.fit(task, fitted)
         forecasts = {
             "model": labelled(recipe.forecast(state, bars, held_out).probabilities),
-            "geometry": labelled(baselines.geometry(task, bars)),
+            "geometry": labelled(baselines.geometry(task, bars[-held_out - task.indicators.atr_period - 2 :])),
             "base_rate": np.broadcast_to(baselines.base_rate, outcomes.shape),
         }
         rivals = {"the base rate": forecasts["base_rate"]}

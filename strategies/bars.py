@@ -16,6 +16,7 @@ BAR = np.dtype(
     ]
 )
 COLUMNS: tuple[str, ...] = BAR.names or ()
+_BLOCK = 8192
 _LONGEST_CLOSURE = 5 * 86_400
 
 Bars: TypeAlias = NDArray[np.void]
@@ -25,8 +26,11 @@ Series: TypeAlias = NDArray[np.float64]
 def make_bars(**columns: Any) -> Bars:
     """Columns that are not given are zero."""
     bars = np.zeros(len(columns["time"]), BAR)
-    for name, values in columns.items():
-        bars[name] = values
+    arrays = {name: np.broadcast_to(values, len(bars)) for name, values in columns.items()}
+    # A block at a time, so that each record is filled while it is in the cache.
+    for start in range(0, len(bars), _BLOCK):
+        for name, values in arrays.items():
+            bars[name][start : start + _BLOCK] = values[start : start + _BLOCK]
     return bars
 
 

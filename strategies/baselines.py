@@ -29,11 +29,12 @@ class Baselines:
 
     def geometry(self, task: Task, bars: Bars) -> Series:
         """A logistic fit on how far the bar closed from its extreme, and 0 where the apex is ruled out."""
-        sides = [
-            sigmoid((columns * weights[:-1]).sum(axis=1) + weights[-1])
-            for columns, weights in zip(_geometry_columns(task, bars), self.geometry_weights, strict=True)
-        ]
-        return np.asarray(np.stack(sides, axis=1) * task.label.possible(bars))
+        return sigmoid(geometry_logits(task, bars, self.geometry_weights)) * task.label.possible(bars)
+
+
+def geometry_logits(task: Task, bars: Bars, weights: list[list[float]]) -> Series:
+    sides = zip(_geometry_columns(task, bars), weights, strict=True)
+    return np.stack([(columns * each[:-1]).sum(axis=1) + each[-1] for columns, each in sides], axis=1)
 
 
 def _geometry_columns(task: Task, bars: Bars) -> tuple[Series, Series]:

@@ -12,12 +12,16 @@ from compute.rows import Rows, windows
 from compute.selection import selected_device
 from strategies.bars import Bars, Series
 from strategies.base import Forecasts, Matches, OnEpoch, State, Strategy, Task, prefixed
+from strategies.baselines import Baselines, geometry_logits
 from strategies.ensemble import Ensemble, EnsembleTraining
 from strategies.features import DEFAULT_WINDOWS, Columns, Features
-from strategies.logistic import logit
+from strategies.logistic import logit, sigmoid
 from strategies.options import BlendOptions, ClusterNetOptions, ClusterOptions, InputOptions, NetOptions
 from strategies.patterns import Patterns
 from strategies.samples import Samples, gather_samples
+
+_BARS_FOR_EQUAL_TRUST = 800
+_GEOMETRY_BARS = 10_000  # plenty for its few weights
 
 Options = TypeVar("Options", bound=InputOptions)
 NetsOptions = TypeVar("NetsOptions", bound=NetOptions)
@@ -112,6 +116,21 @@ class ClusterNet(Net[ClusterNetOptions | BlendOptions]):
 
 
 class Blend(ClusterNet):
+    """On a short history the nets are noisy, so their odds are averaged with the geometry baseline's."""
+
+    def fit(self, bars: Bars, device: Device, start_from: State | None, on_epoch: OnEpoch) -> State:
+        state = super().fit(bars, device, start_from, on_epoch)
+        geometry = Baselines.fit(self.task, bars[-_GEOMETRY_BARS:]).geometry_weights
+        trust = len(bars) / (len(bars) + _BARS_FOR_EQUAL_TRUST)
+        return State(state.arrays, state.facts | {"geometry": geometry, "trust": trust})
+
+    def predict(self, state: State, bars: Bars) -> Forecasts:
+        nets = super().predict(state, bars)
+        geometry = geometry_logits(self.task, bars, state.facts["geometry"])[self.lookback - 1 :]
+        trust = state.facts["trust"]
+        odds = trust * logit(np.clip(nets.probabilities, 1e-12, 1 - 1e-12)) + (1 - trust) * geometry
+        return Forecasts(sigmoid(odds) * (nets.probabilities > 0), nets.matches)
+
     def _inputs(self, patterns: Patterns, nearest: Assignment, columns: Columns) -> Rows:
         device, clusters = patterns.device, patterns.centres.count
         odds = Rows.upload(device, logit(patterns.frequencies))

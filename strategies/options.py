@@ -102,4 +102,5 @@ class BlendOptions(NetOptions, ClusterOptions):
     """The strategy `blend`: dense nets on the features, the cluster softmax and the cluster's statistics."""
 
     clusters: Clusters = 32
+    hidden: HiddenLayers = (32, 32)
     members: Members = 4

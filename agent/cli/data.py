@@ -80,7 +80,9 @@ def convert(
 def pull(
     context: typer.Context,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file to write. Default: print.")] = None,
-    count: Annotated[int, typer.Option("--bars", min=1, max=ALL_BARS, help="At most this many closed bars.")] = ALL_BARS,
+    count: Annotated[
+        int, typer.Option("--bars", min=1, max=ALL_BARS, help="At most this many closed bars.")
+    ] = ALL_BARS,
     symbol: SymbolOption = None,
     timeframe: TimeframeOption = None,
     home: HomeOption = None,

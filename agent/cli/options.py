@@ -27,7 +27,9 @@ SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Overrides a setting. Repeatable.")
 ]
 SymbolOption = Annotated[str | None, typer.Option("--symbol", help="Such as EURUSD.")]
-TimeframeOption = Annotated[str | None, typer.Option("--timeframe", help="M1 to MN1, such as H1. Finer bars in a file are resampled.")]
+TimeframeOption = Annotated[
+    str | None, typer.Option("--timeframe", help="M1 to MN1, such as H1. Finer bars in a file are resampled.")
+]
 StrategyOption = Annotated[
     str | None, typer.Option("--strategy", help="blend, cluster-stats, cluster-net, net, or file.py:Class.")
 ]
@@ -40,7 +42,8 @@ FromOption = Annotated[
 ToOption = Annotated[str | None, typer.Option("--to", metavar="DATE", help="Stop before this date.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 FilesArgument = Annotated[
-    list[Path] | None, typer.Argument(metavar="[FILE]...", help="Bars files of one market. Default: the terminal's history.")
+    list[Path] | None,
+    typer.Argument(metavar="[FILE]...", help="Bars files of one market. Default: the terminal's history."),
 ]
 
 

@@ -80,7 +80,9 @@ def _run_live(workspace: Workspace) -> None:
         log.info("%s: stopped", recipe.market)
 
 
-def _run_replay(workspace: Workspace, files: list[Path], start: int | None, end: int | None, pace: float | None) -> None:
+def _run_replay(
+    workspace: Workspace, files: list[Path], start: int | None, end: int | None, pace: float | None
+) -> None:
     from agent.journal.database import Journal
     from agent.recipe import Recipe
     from agent.replay import choose_span, replay_into_home

@@ -20,7 +20,8 @@ Mask = NDArray[np.bool_]
 _LARGEST_STRAY = 0.01  # of the price; an open or close farther outside its range is a wrong number
 _FEWEST_SPARSE_DAYS = 5
 _NEARBY_DAYS = 5
-_FILLER_SPREAD_DAYS, _FILLER_SPREAD_BARS, _FILLER_SPREAD_FACTOR = 30, 100, 3
+_FILLER_BLOCK, _FILLER_FACTOR = 100, 3
+_BLOCK = 8192  # bars that fit the cache
 _LEFT_OUT = "left out"
 
 
@@ -34,12 +35,16 @@ class Finding(NamedTuple):
     @classmethod
     def at(cls, times: NDArray[np.int64], defect: str, action: str) -> list["Finding"]:
         """One finding for the bars at these times, or none."""
-        return [cls(defect, len(times), format_time(times.min()), format_time(times.max()), action)] if len(times) else []
+        return (
+            [cls(defect, len(times), format_time(times.min()), format_time(times.max()), action)] if len(times) else []
+        )
 
 
 def report(findings: list[Finding], origin: str) -> None:
     for each in findings:
-        log.warning("%s: %s (%d, from %s to %s): %s.", origin, each.defect, each.bars, each.first, each.last, each.action)
+        log.warning(
+            "%s: %s (%d, from %s to %s): %s.", origin, each.defect, each.bars, each.first, each.last, each.action
+        )
 
 
 def is_sound(bars: Bars) -> Mask:
@@ -54,7 +59,8 @@ def within_range(bars: Bars) -> Mask:
 
 def in_order(bars: Bars) -> tuple[NDArray[np.intp], list[Finding]]:
     """Which rows give the bars oldest first, taking the last row of each time. Newest first is no defect."""
-    times, steps = bars["time"], np.diff(bars["time"])
+    times = np.ascontiguousarray(bars["time"])
+    steps = np.diff(times)
     if (steps > 0).all():
         return np.arange(len(bars)), []
     misplaced = min(steps < 0, steps > 0, key=np.count_nonzero)
@@ -66,11 +72,12 @@ def in_order(bars: Bars) -> tuple[NDArray[np.intp], list[Finding]]:
 
 def clean(bars: Bars, bar_seconds: int) -> tuple[Bars, list[Finding]]:
     """Leaves out or mends what would poison a model or a fill."""
-    bars, findings = _widen_ranges(bars)
-    checks: dict[str, Callable[[Bars], Mask]] = {
-        "bars with impossible prices": lambda bars: ~is_sound(bars),
-        "flat filler bars without volume": _fillers,
-    }
+    findings: list[Finding] = []
+    checks: dict[str, Callable[[Bars], Mask]] = {}
+    if not all(is_sound(bars[start : start + _BLOCK]).all() for start in range(0, len(bars), _BLOCK)):
+        bars, findings = _widen_ranges(bars)
+        checks["bars with impossible prices"] = lambda bars: ~is_sound(bars)
+    checks["flat filler bars without volume"] = _fillers
     if bar_seconds <= DAY // 2:
         checks["daily bars at the head of an intraday history"] = _sparse_head
         checks["midnight bars that hold the whole day, and so leak the future"] = _whole_day_bars
@@ -84,7 +91,9 @@ def clean(bars: Bars, bar_seconds: int) -> tuple[Bars, list[Finding]]:
         bars["spread"][filler] = usual
         findings += Finding.at(bars["time"][filler], "bars with a filler spread", f"given the usual {usual} points")
     for before in np.flatnonzero(is_long_hole(np.diff(bars["time"]), bar_seconds)):
-        findings += Finding.at(bars["time"][before : before + 2], "bars beside a long hole", "no label or entry spans it")
+        findings += Finding.at(
+            bars["time"][before : before + 2], "bars beside a long hole", "no label or entry spans it"
+        )
     return bars, findings
 
 
@@ -102,22 +111,28 @@ def _widen_ranges(bars: Bars) -> tuple[Bars, list[Finding]]:
 
 
 def _filler_spreads(bars: Bars) -> Mask:
-    """One value for a month on end, far from what the spread is wherever it varies. A fixed spread is no defect."""
-    spreads = bars["spread"]
-    starts = np.flatnonzero(np.diff(spreads, prepend=-1))
-    lengths = np.diff(starts, append=len(bars))
-    days = (bars["time"][starts + lengths - 1] - bars["time"][starts]) / DAY
-    constant = np.repeat((lengths >= _FILLER_SPREAD_BARS) & (days >= _FILLER_SPREAD_DAYS), lengths)
-    varying = spreads[~constant & (spreads > 0)]
-    if len(varying) < len(bars) / 4:
-        return np.zeros(len(bars), bool)
-    ratio = spreads / np.median(varying)
-    return np.asarray(constant & (spreads > 0) & ((ratio >= _FILLER_SPREAD_FACTOR) | (ratio <= 1 / _FILLER_SPREAD_FACTOR)))
+    """One value on most bars of a long stretch, far above nearly all others. A fixed or low spread is no defect."""
+    spreads = np.ascontiguousarray(bars["spread"])
+    blocks = np.sort(spreads[: len(bars) // _FILLER_BLOCK * _FILLER_BLOCK].reshape(-1, _FILLER_BLOCK), axis=1)
+    middle = blocks[:, _FILLER_BLOCK // 2]
+    steady = (blocks == middle[:, None]).mean(axis=1) > 0.5
+    filler = np.zeros(len(bars), bool)
+    for value in np.unique(middle[steady])[::-1]:
+        same = spreads == value
+        others = spreads[~same & ~filler & (spreads > 0)]
+        if len(others) < len(bars) / 4 or np.mean(_FILLER_FACTOR * others <= value) < 0.9:
+            break
+        # A stretch begins and ends within the blocks beside its steady ones.
+        stretch = np.convolve(np.append(steady & (middle == value), False), np.ones(3))[1:-1] > 0
+        filler |= same & np.repeat(stretch, _FILLER_BLOCK)[: len(bars)]
+    return filler
 
 
 def _fillers(bars: Bars) -> Mask:
     """A real flat bar has had a tick; in a file without volumes the two cannot be told apart."""
     without_volume = bars["tick_volume"] == 0
+    if not without_volume.any():
+        return np.asarray(without_volume)
     flat = bars["high"] == bars["low"]
     return np.asarray(flat & without_volume & (not without_volume[~flat].all()))
 

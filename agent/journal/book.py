@@ -41,7 +41,9 @@ class Book:
 
     def add_forecasts(self, forecasts: Sequence[Forecast]) -> None:
         self._insert("forecasts", Forecast._fields, forecasts, "ABORT")
-        self._insert("used_models", ["model"], [[model] for model in {row.model for row in forecasts} if model], "IGNORE")
+        self._insert(
+            "used_models", ["model"], [[model] for model in {row.model for row in forecasts} if model], "IGNORE"
+        )
 
     def save_trades(self, trades: Sequence[Trade]) -> None:
         self._insert("trades", Trade._fields, trades, "REPLACE")

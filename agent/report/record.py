@@ -59,5 +59,7 @@ class Record:
 
     def outcomes(self) -> Series:
         return np.asarray(
-            Label(self.settings.signal.lead, self.settings.signal.fractal, self.market.seconds).outcomes(self.bars)[self.positions()]
+            Label(self.settings.signal.lead, self.settings.signal.fractal, self.market.seconds).outcomes(self.bars)[
+                self.positions()
+            ]
         )

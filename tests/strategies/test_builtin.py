@@ -7,7 +7,7 @@ import pytest
 from agent.recipe import Recipe
 from compute.selection import selected_device
 from strategies.bars import PRICES, make_bars
-from strategies.base import TrainingError
+from strategies.base import State, TrainingError
 from strategies.scoring import bar_losses, score
 from tests.support import EURUSD, STRATEGIES, demo_bars, random_walk, settings_with
 
@@ -110,6 +110,18 @@ def test_training_stops_early_and_keeps_the_best_epoch():
     state = fit(strategy, random_walk(900), on_epoch=lambda epoch: losses.append(epoch.validation_loss))
     assert len(losses) == np.argmin(losses) + 4 < 400
     assert state.facts["validation_loss"] == min(losses)
+
+
+def test_on_a_short_history_blend_leans_on_the_geometry_baseline():
+    bars, strategy = demo_bars()[:3000], strategy_for("blend", "training.epochs=16")
+    state, outcomes = fit(strategy, bars[:800]), strategy.task.label.outcomes(bars)[800:-1]
+    nets_alone = State(state.arrays, state.facts | {"trust": 1})
+    losses = [
+        score(predict(strategy, each, bars, 800).probabilities[:-1], outcomes)["log_loss"]
+        for each in (state, nets_alone)
+    ]
+    assert state.facts["trust"] == 0.5
+    assert losses[0] < losses[1]
 
 
 def test_prices_that_never_move_are_refused():

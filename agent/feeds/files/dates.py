@@ -49,18 +49,15 @@ def parse_times(dates: "pd.Series[str]", clocks: "pd.Series[str] | None", order:
     clock_codes, clock_texts = pd.factorize(clocks.fillna(""))
     days = [re.sub(_TIME_AT_END, "", text).strip() for text in day_texts]
     time_of_day = np.array([_seconds_of_day(text.strip()) for text in clock_texts])[clock_codes]
-    readings = {
-        each: np.array([_day_number(text, each) for text in days])[day_codes] * DAY + time_of_day
-        for each in (("day-first", "month-first") if order == "auto" else (order,))
-    }
-    return _settle_order(list(readings.values()), name, example)
+    orders = ("day-first", "month-first") if order == "auto" else (order,)
+    numbers = [np.array([_day_number(text, each) for text in days]) for each in orders]
+    if np.array_equal(numbers[0], numbers[-1], equal_nan=True):
+        return np.asarray(numbers[0][day_codes] * DAY + time_of_day)
+    return _settle_order([each[day_codes] * DAY + time_of_day for each in numbers], name, example)
 
 
 def _settle_order(readings: list[Seconds], name: str, example: str) -> Seconds:
     """The wrong order gives days that do not exist, or jumps of a month between neighbouring days."""
-    first, last = readings[0], readings[-1]
-    if np.array_equal(first, last, equal_nan=True):
-        return first
     invalid = [np.isnan(reading).sum() for reading in readings]
     if invalid[0] != invalid[1]:
         return readings[int(np.argmin(invalid))]

@@ -76,7 +76,9 @@ def _timeframe_of(file: FileBars) -> str:
     for timeframe, (seconds, _) in TIMEFRAMES.items():
         if step == seconds or (timeframe == "MN1" and 28 * DAY <= step <= seconds):
             return timeframe
-    raise UserError(f"The lines of {file.name} are mostly {step} s apart, which is no timeframe. Export bars, not ticks.")
+    raise UserError(
+        f"The lines of {file.name} are mostly {step} s apart, which is no timeframe. Export bars, not ticks."
+    )
 
 
 def _symbol_of(file: FileBars, configured: str) -> str:
@@ -84,5 +86,7 @@ def _symbol_of(file: FileBars, configured: str) -> str:
     if configured.lower() in file.name.lower() or (file.symbol and file.symbol == symbol_in(configured)):
         return configured
     if file.symbol is None:
-        log.warning("%s does not name its symbol, so it is taken for %s. Give --symbol if it is not.", file.name, configured)
+        log.warning(
+            "%s does not name its symbol, so it is taken for %s. Give --symbol if it is not.", file.name, configured
+        )
     return file.symbol or configured

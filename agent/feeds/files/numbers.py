@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ def decimal_mark(prices: Iterable[str], separator: str, name: str) -> str:
     )
 
 
-def parse_numbers(column: "pd.Series[str]", decimal: str) -> Series:
+def parse_numbers(column: "pd.Series[Any]", decimal: str) -> Series:
     """NaN where a cell is no number."""
     if not pd.api.types.is_numeric_dtype(column):
         thousands = "." if decimal == "," else ","
@@ -41,13 +42,15 @@ def parse_numbers(column: "pd.Series[str]", decimal: str) -> Series:
         column = column.mask(grouped.fillna(False), column.str.replace(thousands, "")).str.replace(decimal, ".")
         for suffix, exponent in _SUFFIXES.items():
             column = column.str.replace(suffix, exponent)
-    return np.asarray(pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan))
+        column = pd.to_numeric(column, errors="coerce")
+    return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
 
 
 def count_digits(prices: Series) -> int:
     """The decimals that the prices are quoted in. Prices with a float's noise count as having seven figures."""
     prices = prices[:: len(prices) // 20_000 + 1]
-    for digits in range(10):
+    prices = prices[np.isfinite(prices) & (prices > 0)]
+    for digits in range(10 if len(prices) else 0):
         scaled = prices * 10.0**digits
         if np.mean(np.abs(scaled - np.round(scaled)) <= 1e-7 * scaled) > 0.999 or np.median(scaled) >= 1e6:
             return digits

@@ -33,34 +33,39 @@ def read_bars(path: Path, date_order: str = "auto") -> FileBars:
     times = parse_times(cells["date"], cells.get("time_of_day"), date_order, path.name)
 
     # A line without any price is a gap, a note or a repeated header. One with only some is damaged.
-    unread = np.isnan([numbers[price] for price in PRICES])
+    unread = np.array([np.isnan(numbers[price]) for price in PRICES])
     is_bar = ~unread.all(axis=0)
     if (damaged := is_bar & (unread.any(axis=0) | ~(times >= 0))).any():
         line = cells.iloc[int(damaged.argmax())]
         shown = " ".join(line.dropna().astype(str))[:200]
-        raise UserError(f"{path.name}, line {line.name}: the date or a price cannot be read in: {shown}. Mend or delete it.")
-    symbols = cells["symbol"][is_bar].dropna().unique().tolist() if "symbol" in cells else []
+        raise UserError(
+            f"{path.name}, line {line.name}: the date or a price cannot be read in: {shown}. Mend or delete it."
+        )
+    symbols = cells["symbol"].iloc[np.flatnonzero(is_bar)].dropna().unique().tolist() if "symbol" in cells else []
     if len(symbols) > 1:
         raise UserError(f"{path.name} holds several symbols ({', '.join(map(str, symbols[:5]))}). Save one to a file.")
 
-    columns = {name: values[is_bar] for name, values in numbers.items()}
+    rows = slice(None) if is_bar.all() else is_bar
+    columns = {name: values[rows] for name, values in numbers.items()}
     for name in columns.keys() - set(PRICES):
-        columns[name][np.isnan(columns[name])] = 0
-    closes = columns["close"][np.isfinite(columns["close"]) & (columns["close"] > 0)]
-    digits = count_digits(closes) if len(closes) else 0
+        if (blank := np.isnan(columns[name])).any():
+            columns[name] = np.where(blank, 0, columns[name])
+    digits = count_digits(columns["close"])
     if (volume := columns.pop("volume", None)) is not None:
         columns["real_volume" if "tick_volume" in columns else "tick_volume"] = volume
     columns["spread"] = _spread_points(columns.get("spread"), columns.pop("ask_close", None), columns["close"], digits)
-    bars = make_bars(time=times[is_bar], **columns)
-    if not len(bars) or within_range(bars).mean() < 0.5:
-        raise UserError(f"In {path.name}, most opens and closes do not lie between low and high. Check the columns' names.")
+    bars = make_bars(time=times[rows], **columns)
+    if not len(bars) or within_range(bars[:: len(bars) // 10_000 + 1]).mean() < 0.5:
+        raise UserError(
+            f"In {path.name}, most opens and closes do not lie between low and high. Check the columns' names."
+        )
 
     kept, findings = in_order(bars)
     if len(kept) < len(bars):
         _refuse_conflicts(bars, kept, cells.index.to_numpy()[is_bar], path.name)
     findings += Finding.at(times[~is_bar & (times >= 0)].astype(np.int64), "dates without prices", "left out")
     symbol = str(symbols[0]).strip() if symbols else symbol_in(title)
-    return FileBars(path.name, bars[kept], digits, symbol, findings)
+    return FileBars(path.name, bars.take(kept) if findings or kept[0] else bars, digits, symbol, findings)
 
 
 def _spread_points(spread: Series | None, ask: Series | None, close: Series, digits: int) -> Series:

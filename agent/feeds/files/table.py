@@ -1,8 +1,10 @@
 """A file's cells, in columns named by their meaning."""
 
+import contextlib
 import csv
 import gzip
 import io
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -21,6 +23,8 @@ LARGEST_FILE = 2 << 30  # over 20 million bars in MT5's export
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 300
 
+Source = Path | io.BytesIO
+
 
 class Table(NamedTuple):
     cells: pd.DataFrame  # indexed by line number
@@ -34,34 +38,40 @@ def read_table(path: Path) -> Table:
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".htm", ".html"):
         raise UserError(f"{path.name} is a workbook or a page, as trade reports are. If it holds bars, save it as CSV.")
     try:
-        content = _content(path)
-        return _parquet(content, path.name) if content.startswith(b"PAR1") else _text(content, path.name)
+        source = _unpacked(path)
+        with path.open("rb") if isinstance(source, Path) else contextlib.nullcontext(source) as file:
+            head = file.read(_HEAD_BYTES)
+            file.seek(0)
+        if not head.strip():
+            raise UserError(f"{path} is empty. Export the bars again.")
+        return _parquet(source, path.name) if head.startswith(b"PAR1") else _text(source, head, path.name)
     except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile, csv.Error, pyarrow.ArrowException) as error:
         raise UserError(f"{path} cannot be read: {str(error).strip()}. Export or save it again as CSV.") from None
 
 
-def _content(path: Path) -> bytes:
-    if path.stat().st_size > LARGEST_FILE:
-        content = None
-    elif path.suffix.lower() == ".zip":
+def _unpacked(path: Path) -> Source:
+    """A plain file stays a path, which pandas reads on all cores."""
+    size = path.stat().st_size
+    source: Source = path
+    if size <= LARGEST_FILE and path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             # Beside the bars, an archive may hold notes.
-            largest = max(archive.infolist(), key=lambda member: member.file_size)
-            content = archive.read(largest) if largest.file_size <= LARGEST_FILE else None
-    elif path.suffix.lower() == ".gz":
+            *others, largest = sorted(archive.infolist(), key=lambda member: member.file_size)
+            if any(Path(other.filename).suffix == Path(largest.filename).suffix for other in others):
+                raise UserError(f"{path} holds several tables. Unpack it, and name the files of one market.")
+            size = largest.file_size
+            source = io.BytesIO(archive.read(largest) if size <= LARGEST_FILE else b"")
+    elif size <= LARGEST_FILE and path.suffix.lower() == ".gz":
         with gzip.open(path) as file:
-            content = file.read(LARGEST_FILE + 1)
-    else:
-        content = path.read_bytes()
-    if content is None or len(content) > LARGEST_FILE:
+            source = io.BytesIO(content := file.read(LARGEST_FILE + 1))
+        size = len(content)
+    if size > LARGEST_FILE:
         raise UserError(f"{path} is over {LARGEST_FILE >> 30} GB. Export a shorter span or a longer timeframe.")
-    if not content or content.isspace():
-        raise UserError(f"{path} is empty. Export the bars again.")
-    return content
+    return source
 
 
-def _parquet(content: bytes, name: str) -> Table:
-    frame = pd.read_parquet(io.BytesIO(content)).reset_index()
+def _parquet(source: Source, name: str) -> Table:
+    frame = pd.read_parquet(source).reset_index()
     if frame.empty:
         raise UserError(f"{name} holds no bars. Export them again.")
     columns = find_columns([str(each) for each in frame.columns], frame.iloc[:1].astype(str).iloc[0].tolist(), name)
@@ -69,29 +79,29 @@ def _parquet(content: bytes, name: str) -> Table:
     return Table(cells.astype({each: str for each in TEXT_COLUMNS if each in cells}), ".")
 
 
-def _text(content: bytes, name: str) -> Table:
-    head = content[:_HEAD_BYTES]
-    if len(content) > _HEAD_BYTES:  # end on a whole character, which in UTF-16 is two bytes
-        end = head.rfind(b"\n") + 1 or len(head)
-        head = content[: end + (content[end : end + 1] == b"\0" and end % 2)]
+def _text(source: Source, head: bytes, name: str) -> Table:
+    if len(head) == _HEAD_BYTES and (end := head.rfind(b"\n", 0, -1) + 1):
+        head = head[: end + (head[end] == 0 and end % 2)]  # end on a whole character, which in UTF-16 is two bytes
     decoded = decode(head, name)
     lines = [line.rstrip("\n") for line in io.StringIO(str(decoded), newline=None)][:_HEAD_LINES]
     layout = find_layout(lines, name)
     rows = list(csv.reader(lines[layout.first_line :], delimiter=layout.separator, skipinitialspace=True))
     places = [layout.columns[price] for price in PRICES if price in layout.columns]
-    decimal = decimal_mark((row[place] for row in rows for place in places if place < len(row)), layout.separator, name)
+    prices = (row[place] for row in rows for place in places if place < len(row))
+    decimal = decimal_mark(prices, layout.separator, name)
 
-    text = io.TextIOWrapper(
-        io.BytesIO(content), "utf_8_sig" if decoded.encoding == "utf_8" else decoded.encoding, "replace"
-    )
-    for _ in range(layout.first_line):
-        text.readline()
-    times = [place for meaning, place in layout.columns.items() if meaning in TEXT_COLUMNS]
     # With a decimal comma, pandas would read a volume of 1.234 as a fraction.
-    as_text = layout.columns.values() if decimal == "," else times
-    cells = pd.read_csv(
-        text, sep=layout.separator, header=None, usecols=list(layout.columns.values()),
-        dtype=dict.fromkeys(as_text, str), skipinitialspace=True, skip_blank_lines=False, low_memory=False,
-    )  # fmt: skip
+    as_text = [place for meaning, place in layout.columns.items() if meaning in TEXT_COLUMNS or decimal == ","]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # a column that is not all numbers is parsed later
+        warnings.simplefilter("ignore", pd.errors.ParserWarning)  # of cells past the last column
+        cells = pd.read_csv(
+            source, sep=layout.separator, header=None, names=range(max(map(len, rows))), index_col=False,
+            skiprows=layout.first_line, dtype=dict.fromkeys(as_text, str), skipinitialspace=True,
+            skip_blank_lines=False, compression=None, encoding_errors="replace",
+            lineterminator=None if b"\n" in head else "\r",
+            encoding="utf-8" if decoded.encoding == "ascii" else decoded.encoding,
+        )  # fmt: skip
+    cells = pd.DataFrame({meaning: cells[place] for meaning, place in layout.columns.items()}, copy=False)
     cells.index += layout.first_line + 1
-    return Table(cells.rename(columns={place: meaning for meaning, place in layout.columns.items()}), decimal, layout.title)
+    return Table(cells, decimal, layout.title)

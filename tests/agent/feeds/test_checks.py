@@ -102,5 +102,8 @@ def test_the_defects_of_real_exports_are_found():
     euro, pound = (read_history([SHARED / "dirty" / name], Settings()) for name in ("EURUSD_H1.tsv", "GBPUSD_H4.tsv"))
     assert counts(euro.findings)["midnight bars that hold the whole day"] >= 1259
     assert counts(pound.findings)["midnight bars that hold the whole day"] >= 553
-    assert [each.first[:7] for each in euro.findings if "filler spread" in each.defect] == ["2020-06"]
-    assert ("2017-12", "2019-01") in [(each.first[:7], each.last[:7]) for each in pound.findings if "hole" in each.defect]
+    (filler,) = (each for each in euro.findings if "filler spread" in each.defect)
+    assert (filler.first[:7], filler.last[:7]) == ("2020-05", "2021-09")
+    assert ("2017-12", "2019-01") in [
+        (each.first[:7], each.last[:7]) for each in pound.findings if "hole" in each.defect
+    ]

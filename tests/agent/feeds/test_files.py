@@ -9,10 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.errors import UserError
-from agent.feeds.checks import clean
 from agent.feeds.files import table
-from agent.feeds.files.reader import read_bars
 from agent.feeds.files.history import read_history
+from agent.feeds.files.reader import read_bars
 from agent.settings import Settings
 from agent.times import DAY, HOUR, as_datetime, format_time
 from strategies.bars import PRICES
@@ -119,7 +118,10 @@ def test_dates_that_can_be_read_both_ways_need_the_option(read):
             "holds ticks",
         ),
         ("time,bid,ask\n2024-01-31 13:00:01,1.1,1.2\n", "holds ticks"),
-        ("Time,Symbol,Type,Volume,Price,S / L,T / P,Profit\n2024.01.31 13:00:05,EURUSD,buy,1,1.1,1.0,1.2,9\n", "of trades"),
+        (
+            "Time,Symbol,Type,Volume,Price,S / L,T / P,Profit\n2024.01.31 13:00:05,EURUSD,buy,1,1.1,1.0,1.2,9\n",
+            "of trades",
+        ),
         ("time,first,top,bottom,final\n" + ROWS, "no column for open"),
         ("symbol," + HEADER + "A," + ROWS.replace("\n", "\nB,", 1), "several symbols"),
         (HEADER + ROWS + "2024-01-31 15:00,1.3,1.", "line 4"),
@@ -177,7 +179,8 @@ def test_every_real_form_is_read_whole_and_clean_files_lose_nothing():
 
 
 @pytest.mark.parametrize(
-    "text", ["GBP/JPY hourly\n" + HEADER + ROWS, "ticker," + HEADER + "".join(f"GBPJPY,{row}\n" for row in ROWS.splitlines())]
+    "text",
+    ["GBP/JPY hourly\n" + HEADER + ROWS, "ticker," + HEADER + "".join(f"GBPJPY,{row}\n" for row in ROWS.splitlines())],
 )
 def test_the_symbol_may_stand_in_the_title_or_a_column(tmp_path, text):
     (tmp_path / "bars.csv").write_text(text)
@@ -206,4 +209,6 @@ def test_files_join_in_any_order_and_a_later_export_finishes_the_forming_bar(tmp
 )
 def test_files_of_different_sources_do_not_join(tmp_path, other, name, message):
     with pytest.raises(UserError, match=message):
-        read_history([save_bars(random_walk(50), tmp_path / "EURUSD.csv"), save_bars(other, tmp_path / name)], Settings())
+        read_history(
+            [save_bars(random_walk(50), tmp_path / "EURUSD.csv"), save_bars(other, tmp_path / name)], Settings()
+        )
