@@ -16,12 +16,14 @@ Result = TypeVar("Result")
 
 def timed(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
     """The median seconds, and the last result."""
-    seconds = []
-    for _ in range(repeats):
+    seconds: list[float] = []
+    while True:
         start = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds), result
+        if len(seconds) == repeats:
+            return statistics.median(seconds), result
+        del result  # or the next run would need fresh memory beside it
 
 
 def eurusd(data: Path) -> History:

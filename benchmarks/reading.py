@@ -17,7 +17,7 @@ def run(data: Path) -> Rows:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "EURUSD_M1.csv")
             _write_export(np.resize(real, count), file)
-            repeats = 1 if count > 1_000_000 else 5
+            repeats = 1 if count > 1_000_000 else 9
             peer_seconds, times = timed(lambda file=file: _read_with_pandas(file), repeats)  # type: ignore[misc]
             seconds, history = timed(lambda file=file: read_history([file], Settings()), repeats)  # type: ignore[misc]
         np.testing.assert_array_equal(history.bars["time"], times)

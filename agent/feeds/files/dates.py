@@ -50,10 +50,10 @@ def parse_times(dates: "pd.Series[str]", clocks: "pd.Series[str] | None", order:
     days = [re.sub(_TIME_AT_END, "", text).strip() for text in day_texts]
     time_of_day = np.array([_seconds_of_day(text.strip()) for text in clock_texts])[clock_codes]
     orders = ("day-first", "month-first") if order == "auto" else (order,)
-    numbers = [np.array([_day_number(text, each) for text in days]) for each in orders]
-    if np.array_equal(numbers[0], numbers[-1], equal_nan=True):
-        return np.asarray(numbers[0][day_codes] * DAY + time_of_day)
-    return _settle_order([each[day_codes] * DAY + time_of_day for each in numbers], name, example)
+    day_numbers = [np.array([_day_number(text, each) for text in days]) for each in orders]
+    if np.array_equal(day_numbers[0], day_numbers[-1], equal_nan=True):
+        return np.asarray(day_numbers[0][day_codes] * DAY + time_of_day)
+    return _settle_order([each[day_codes] * DAY + time_of_day for each in day_numbers], name, example)
 
 
 def _settle_order(readings: list[Seconds], name: str, example: str) -> Seconds:

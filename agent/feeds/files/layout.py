@@ -52,27 +52,29 @@ def find_layout(lines: list[str], name: str) -> Layout:
     headers = [cells for cells in table[:first] if len(_named_columns(cells).keys() & {*PRICES, "volume"}) >= 2]
     if not headers and first and sum(map(bool, table[first - 1])) >= sum(map(bool, table[first])) - 1:
         headers = [table[first - 1]]
+    typical = max(filter(_is_bar, table[first : first + 5]), key=lambda cells: sum(map(_is_number, cells)))
     while first and any(map(looks_like_date, table[first - 1][:2])) and sum(map(bool, table[first - 1])) > 3:
         first -= 1  # a damaged bar is no title
     title = " ".join(lines[: table.index(headers[-1]) if headers else first])
-    return Layout(separator, first, title, find_columns(headers[-1] if headers else None, table[first], name))
+    return Layout(separator, first, title, find_columns(headers[-1] if headers else None, typical, name))
 
 
-def find_columns(header: list[str] | None, first_row: list[str], name: str) -> dict[str, int]:
-    date = next((place for place, cell in enumerate(first_row) if looks_like_date(cell)), None)
+def find_columns(header: list[str] | None, sample: list[str], name: str) -> dict[str, int]:
+    # A large volume can look like a time in seconds.
+    numeric = {place for meaning, place in _named_columns(header or []).items() if meaning not in PRICES}
+    dates = [place for place, cell in enumerate(sample) if looks_like_date(cell)]
+    date = min(dates, key=lambda place: place in numeric, default=None)
     if date is None:
         raise UserError(f"{name} has no column of dates. Add one, with values such as 2024-01-31 13:00:00.")
     columns = {"date": date}
-    clocks = (place for place, cell in enumerate(first_row) if place > date and looks_like_time_of_day(cell))
+    clocks = (place for place, cell in enumerate(sample) if looks_like_time_of_day(cell))
     clock = next(clocks, None)
     if header and clock is None and [_plain(cell) for cell in header[date + 1 : date + 2]] == ["time"]:
         clock = date + 1
     if clock is not None:
         columns["time_of_day"] = clock
     if header is None:
-        return columns | _placed_columns(
-            first_row, after=max(columns.values()), split_time=clock is not None, name=name
-        )
+        return columns | _placed_columns(sample, after=max(columns.values()), split_time=clock is not None, name=name)
 
     named = _named_columns(header)
     _refuse_other_kinds(header, name)
@@ -84,7 +86,7 @@ def find_columns(header: list[str] | None, first_row: list[str], name: str) -> d
     # A header may lack a name for the index, or have one name for both the date and the time.
     first_price = min(named[price] for price in PRICES)
     shift = max(columns.values()) + 1 - first_price if first_price in columns.values() else 0
-    return columns | {meaning: place + shift for meaning, place in named.items() if place + shift < len(first_row)}
+    return columns | {meaning: place + shift for meaning, place in named.items() if place + shift < len(sample)}
 
 
 def _refuse_other_kinds(header: list[str], name: str) -> None:
@@ -123,8 +125,11 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _is_bar(cells: list[str]) -> bool:
-    numbers = sum(bool(_NUMBER.fullmatch(cell)) and not looks_like_date(cell) for cell in cells)
-    return numbers >= len(PRICES) and any(map(looks_like_date, cells))
+    return len(cells) > len(PRICES) and sum(map(_is_number, cells)) >= len(PRICES) and any(map(looks_like_date, cells))
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell)) and not looks_like_date(cell)
 
 
 def _plain(name: str) -> str:

@@ -84,6 +84,17 @@ def test_without_a_header_columns_are_known_by_their_place(read, line, volumes):
     assert read(line).tolist() == [(1706706000, 1.1, 1.3, 1.0, 1.2, *volumes)]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,date,open,high,low,close,volume\n13:00,2024.01.31,1.1,1.3,1.0,1.2,1500000000",
+        "volume,date,open,high,low,close\n1500000000,2024-01-31 13:00,1.1,1.3,1.0,1.2",
+    ],
+)
+def test_the_date_is_found_wherever_it_stands(read, text):
+    assert read(text).tolist() == [(1706706000, 1.1, 1.3, 1.0, 1.2, 1.5e9, 0, 0)]
+
+
 def test_archives_and_parquet(read, tmp_path):
     bars = random_walk(50)
     content = save_bars(bars, tmp_path / "plain.csv").read_bytes()
@@ -125,6 +136,7 @@ def test_dates_that_can_be_read_both_ways_need_the_option(read):
         ("time,first,top,bottom,final\n" + ROWS, "no column for open"),
         ("symbol," + HEADER + "A," + ROWS.replace("\n", "\nB,", 1), "several symbols"),
         (HEADER + ROWS + "2024-01-31 15:00,1.3,1.", "line 4"),
+        (ROWS.replace("\n", ",7\n").replace("1.1", "n/a", 1), "line 1"),
         (HEADER + "2024-01-31 12:00,1.1,oops,1.0,1.2\n" + ROWS, "line 2"),
         (HEADER + "\n" + ROWS + "2024-02-31 15:00,1.2,1.4,1.1,1.3\n", "line 5"),
         (HEADER + ROWS + ROWS.replace("1.4", "1.5"), "lines 3 and 5"),
