@@ -1,14 +1,16 @@
 """One OpenCL device: its buffers, its built kernels and its queue."""
 
 import threading
+import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import platformdirs
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
@@ -22,6 +24,7 @@ Floats: TypeAlias = NDArray[np.float32]
 _PACKAGE = Path(__file__).parent
 _KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
 _SPARE_BYTES = LANES * 8  # lets a kernel load a whole vector at the end of the last row
+_STALE_LOCK_SECONDS = 5
 _ZERO = np.zeros(1, np.uint8)
 _SCALAR_TYPES = {int: np.int32, float: np.float32}
 
@@ -113,9 +116,19 @@ class Device:
             with warnings.catch_warnings():
                 # Some runtimes log every successful build. A failed one raises, with its log.
                 warnings.simplefilter("ignore", cl.CompilerWarning)
-                # pyopencl keeps the binary in the user's cache folder, keyed by source, options and driver.
-                self._programs[program] = cl.Program(self._context, source).build(["-cl-denorms-are-zero", "-w"])
+                options, cache = ["-cl-denorms-are-zero", "-w"], str(_build_cache())
+                self._programs[program] = cl.Program(self._context, source).build(options, cache_dir=cache)
         return self._programs[program]
+
+
+def _build_cache() -> Path:
+    """Where pyopencl keeps binaries, keyed by source, options and driver."""
+    folder = platformdirs.user_cache_path("fractor", appauthor=False) / f"kernels-pyopencl-{cl.VERSION_TEXT}"
+    # Its lock is held for moments. One left by a killed process would stall every later build for a minute.
+    with suppress(OSError):
+        if time.time() - (folder / "lock").stat().st_mtime > _STALE_LOCK_SECONDS:
+            (folder / "lock").unlink()
+    return folder
 
 
 def is_gpu(hardware: cl.Device) -> bool:

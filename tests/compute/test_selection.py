@@ -3,10 +3,13 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import platformdirs
 import pyopencl as cl
 import pytest
+from pyopencl.characterize import has_src_build_cache
 
 from compute import runtime, selection
+from compute.device import _build_cache
 from compute.errors import DeviceError
 
 
@@ -57,6 +60,19 @@ def test_a_device_that_cannot_run_a_kernel_is_passed_over(machine):
 def test_an_unknown_name_lists_the_devices(machine):
     with pytest.raises(DeviceError, match=r'matches "tpu".*card.*processor'):
         selection.select_device("tpu")
+
+
+def test_builds_are_cached_and_a_killed_process_does_not_block_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda *names, **options: tmp_path)
+    lock = _build_cache() / "lock"
+    lock.parent.mkdir()
+    lock.touch()
+    assert (_build_cache() / "lock").exists()
+    os.utime(lock, (0, 0))
+    best = selection.list_hardware()[0]
+    selection.open_device.__wrapped__(best)
+    assert not lock.exists()
+    assert has_src_build_cache(best) or list(lock.parent.glob("*/binary"))
 
 
 def test_an_array_past_the_devices_limit_is_refused(device):
