@@ -29,7 +29,8 @@ export PYTHONPATH="Z:$scratch/packages;Z:$PWD"
 
 # Wine's processes count as elevated, so the runtime stays hidden until it is registered.
 if [ -z "${WINE_SCRATCH:-}" ]; then
-  (windows_python -m agent demo --home "Z:$scratch/home" || true) | grep -e --register-opencl
+  (windows_python -m agent demo --home "Z:$scratch/home" || true) | tee "$scratch/refusal.txt"
+  grep -q -e --register-opencl "$scratch/refusal.txt"
 fi
 (windows_python -m agent doctor --register-opencl --home "Z:$scratch/home" || true) | tee "$scratch/doctor.txt"
 grep -q "^ok     OpenCL" "$scratch/doctor.txt"

@@ -1,7 +1,7 @@
 """The device and the bars that a command works on."""
 
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,8 +27,10 @@ def choose_device(wanted: str) -> "Device":
             "This console is elevated, so Windows uses the bundled CPU OpenCL runtime only once it is registered.\n"
             f"Add the value {runtime.bundled_library()} under HKEY_LOCAL_MACHINE\\{runtime.REGISTRY_KEY}?"
         )
-        if typer.confirm(question, err=True):
-            runtime.register()
+        # Windows calls NUL a terminal too, so an unattended start gets here. No answer is a no.
+        with suppress(typer.Abort):
+            if typer.confirm(question, err=True):
+                runtime.register()
     return select_device(wanted)
 
 

@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -92,7 +93,12 @@ def test_without_any_runtime_the_command_says_how_to_get_one(tmp_path):
     assert not (tmp_path / "home").exists()
 
 
-@pytest.mark.parametrize(("answer", "registrations"), [(True, 1), (False, 0)])
+class Console(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(("answer", "registrations"), [("y\n", 1), ("n\n", 0), ("\n", 0), ("", 0)])
 def test_the_registry_changes_only_with_consent(monkeypatch, answer, registrations):
     from agent.cli import resources
 
@@ -100,7 +106,6 @@ def test_the_registry_changes_only_with_consent(monkeypatch, answer, registratio
     monkeypatch.setattr(runtime, "needs_registration", lambda: True)
     monkeypatch.setattr(runtime, "register", lambda: done.append(1))
     monkeypatch.setattr(resources, "_has_a_device", lambda: False)
-    monkeypatch.setattr(resources.typer, "confirm", lambda *arguments, **options: answer)
-    monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True))
+    monkeypatch.setattr(sys, "stdin", Console(answer))
     resources.choose_device("auto")
     assert len(done) == registrations
