@@ -2,7 +2,8 @@
 
 import logging
 import signal
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,8 @@ from agent.cli.options import (
 from agent.cli.output import ProgressBar, logging_to, print_table
 from agent.cli.resources import choose_device, load_history
 from agent.errors import UserError
+from agent.home import Home
+from agent.journal.database import Journal
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -58,22 +61,27 @@ def run(
         _run_live(workspace)
 
 
+@contextmanager
+def _as_agent(home: Home) -> Iterator[Journal]:
+    """Holds the home as its one agent, with log lines going to its file and the console."""
+    with (
+        home.only_agent(),
+        logging_to(home.logs / "fractor.log"),
+        logging_to(console_level=logging.INFO),
+        Journal(home.journal) as journal,
+    ):
+        yield journal
+
+
 def _run_live(workspace: Workspace) -> None:
     from agent.feeds.terminal.feed import TerminalFeed
-    from agent.journal.database import Journal
     from agent.live import LiveAgent
     from agent.recipe import Recipe
 
     home, settings = workspace.home, workspace.settings
     recipe, feed = Recipe(settings, workspace.market, home.folder), TerminalFeed(workspace.market, settings.terminal)
     device = choose_device(settings.compute.device)
-    with (
-        home.only_agent(),
-        logging_to(home.logs / "fractor.log"),
-        logging_to(console_level=logging.INFO),
-        Journal(home.journal) as journal,
-        closing(ProgressBar("Training")) as progress,
-    ):
+    with _as_agent(home) as journal, closing(ProgressBar("Training")) as progress:
         log.info("%s: starting %s on %s", recipe.market, settings.strategy.name, device.name)
         with suppress(KeyboardInterrupt):
             LiveAgent(home, recipe, journal, feed, progress.show_epoch).run()
@@ -83,7 +91,6 @@ def _run_live(workspace: Workspace) -> None:
 def _run_replay(
     workspace: Workspace, files: list[Path], start: int | None, end: int | None, pace: float | None
 ) -> None:
-    from agent.journal.database import Journal
     from agent.recipe import Recipe
     from agent.replay import choose_span, replay_into_home
 
@@ -91,13 +98,7 @@ def _run_replay(
     recipe = Recipe(workspace.settings, history.market, home.folder)
     span = choose_span(history, recipe, start, end, needs_training=not home.journal.exists())
     choose_device(workspace.settings.compute.device)
-    with (
-        home.only_agent(),
-        logging_to(home.logs / "fractor.log"),
-        logging_to(console_level=logging.INFO),
-        Journal(home.journal) as journal,
-        closing(ProgressBar("Replaying")) as progress,
-    ):
+    with _as_agent(home) as journal, closing(ProgressBar("Replaying")) as progress:
         replay_into_home(home, journal, recipe, history, span, progress.update, pace)
         log.info("%s: the replay has ended. Next: fractor report", history.market)
 
@@ -110,7 +111,6 @@ def train(
 ) -> None:  # fmt: skip
     """Train once, now. If the model is promoted, a running agent takes it up at the next bar."""
     from agent.journal.book import Book
-    from agent.journal.database import Journal
     from agent.models import ModelStore
     from agent.recipe import Recipe
     from agent.report import wording
